@@ -10,9 +10,9 @@ import pandas as pd
 import torchres
 from benchmarks.harness import Row, best_time, case, command, public_data, scratch, trained
 from torchres.datasets.bursts import bursting_trains
-from torchres.experiments.bursts.scores import errors, roles_of
 from torchres.io import read_labels, read_spikes
 from torchres.models.bursts import BurstDetector, max_interval
+from torchres.models.bursts.scores import errors, roles_of
 from torchres.signals import SpikeTrains
 
 _SIMULATED = ("noisy_bursts", "long_bursts", "high_freq", "reg_bursting")

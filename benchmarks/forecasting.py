@@ -11,7 +11,7 @@ from benchmarks import forecasting_peers as peers
 from benchmarks.harness import Row, best_time, case, command, on_all_cores, public_data, scratch
 from torchres.analysis.measures import nrmse, rmse, valid_prediction_time
 from torchres.dynamics import Lorenz, simulate
-from torchres.experiments.forecasting.lorenz import LARGEST_EXPONENT
+from torchres.experiments.forecasting import LARGEST_EXPONENT
 from torchres.io import read_series
 from torchres.models.forecasting import Forecaster
 

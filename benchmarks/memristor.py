@@ -9,19 +9,19 @@ import torch
 from benchmarks.harness import Row, best_time, case, trained
 from torchres.datasets.device_protocol import simulated_measurement
 from torchres.models.devices import fit_device
-from torchres.nn.memristor import MemristorReservoir, Pulses, VolatileMemristor, drive
+from torchres.nn.memristor import FlatTrains, MemristorReservoir, VolatileMemristor, drive
 
 _BANK = np.geomspace(0.006, 30, 16)
 
 
-def _poisson(units: int, seconds: float, rate: float = 20) -> Pulses:
+def _poisson(units: int, seconds: float, rate: float = 20) -> FlatTrains:
     rng = np.random.default_rng(0)
-    return Pulses.of(
+    return FlatTrains.of(
         [np.sort(rng.uniform(0, seconds, n)) for n in rng.poisson(rate * seconds, units)]
     )
 
 
-def _on_a_grid(spikes: Pulses, seconds: float, step: float = 5e-4) -> torch.Tensor:
+def _on_a_grid(spikes: FlatTrains, seconds: float, step: float = 5e-4) -> torch.Tensor:
     """The usual way: the exact update of every channel at each step, with precomputed factors."""
     pulsed = torch.zeros(round(seconds / step) + 4, spikes.units, dtype=torch.bool)
     for later in range(4):

@@ -22,7 +22,7 @@ from benchmarks.harness import (
 )
 from benchmarks.izhikevich import izhikevich_train
 from torchres.datasets.patterns import PATTERNS, switching_stream
-from torchres.experiments.spikes.scores import label_both_ways
+from torchres.experiments.patterns import label_both_ways
 from torchres.io import read_labels, read_spikes, write_table
 from torchres.models.spikes import summarise_units
 from torchres.signals import SpikeTrains

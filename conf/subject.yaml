@@ -1,6 +1,6 @@
 # What an analysis looks at, gathered from system=, checkpoint= and input=.
 subject:
-  _target_: torchres.experiments.stability.subject.Subject
+  _target_: torchres.experiments.subject.Subject
   system: ${oc.select:system,null}
   checkpoint: ${oc.select:checkpoint,null}
   path: ${oc.select:input,null}

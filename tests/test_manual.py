@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from torchres.experiments.configs import compose, group_options
+from torchres.runs.configs import compose, group_options
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,11 +5,12 @@ from . import io as io
 from . import models as models
 from . import nn as nn
 from . import signals as signals
+from .checkpoints.files import load as load
+from .checkpoints.files import save as save
 from .errors import ConvergenceError as ConvergenceError
 from .errors import DivergenceError as DivergenceError
 from .errors import InputError as InputError
 from .errors import TorchresError as TorchresError
-from .experiments.launch import train as train
 from .io import read_labels as read_labels
 from .io import read_series as read_series
 from .io import read_spikes as read_spikes
@@ -21,12 +22,11 @@ from .models import SpikeClassifier as SpikeClassifier
 from .models import StateEstimator as StateEstimator
 from .models import SynchronyClassifier as SynchronyClassifier
 from .models import WindowClassifier as WindowClassifier
-from .models import load as load
-from .models import save as save
 from .nn import MNGRC as MNGRC
 from .nn import MRNN as MRNN
 from .nn import NGRC as NGRC
 from .nn import MemristorReservoir as MemristorReservoir
 from .nn import SmoothMRNN as SmoothMRNN
+from .runs.launch import train as train
 from .signals import Series as Series
 from .signals import SpikeTrains as SpikeTrains

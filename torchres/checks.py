@@ -1,8 +1,10 @@
 """A setting as the plain value that it must be, or an error that names it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
+
+import numpy as np
 
 from torchres.errors import InputError
 
@@ -51,6 +53,14 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
     return value
+
+
+def one_each(name: str, value: Any, count: int, of: str = "channel") -> list[Any]:
+    """A setting that is either shared or given `count` times, as a list of `count`."""
+    values = list(value) if isinstance(value, Sequence | np.ndarray) else [value] * count
+    if len(values) != count:
+        raise InputError(f"{name} needs one value, or one for each {of} ({count}), not {values}.")
+    return values
 
 
 def _as_float(value: Any) -> float:

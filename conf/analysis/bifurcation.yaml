@@ -3,7 +3,7 @@
 defaults:
   - /subject@_global_
 
-study: torchres.experiments.stability.sweeps.bifurcation
+study: torchres.experiments.stability.bifurcation
 parameter: null
 limits: null
 points: 400

@@ -3,7 +3,7 @@
 defaults:
   - /subject@_global_
 
-study: torchres.experiments.stability.attractors.lyapunov
+study: torchres.experiments.stability.lyapunov
 count: null
 duration: null
 transient: null

@@ -3,5 +3,5 @@
 defaults:
   - /subject@_global_
 
-study: torchres.experiments.stability.attractors.orbits
+study: torchres.experiments.stability.orbits
 longest: 4

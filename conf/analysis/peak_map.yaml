@@ -3,7 +3,7 @@
 defaults:
   - /subject@_global_
 
-study: torchres.experiments.stability.attractors.peak_map
+study: torchres.experiments.stability.peak_map
 count: 5000
 longest: 2
 prominence: null

@@ -3,7 +3,7 @@
 defaults:
   - /subject@_global_
 
-study: torchres.experiments.stability.sweeps.regime_map
+study: torchres.experiments.stability.regime_map
 parameter: null
 limits: null
 second_parameter: null

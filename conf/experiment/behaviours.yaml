@@ -7,7 +7,7 @@ defaults:
   - /model@compare.noisy_paper.model: paper_estimator
   - _self_
 
-study: torchres.experiments.estimation.unseen.unseen_stimuli
+study: torchres.experiments.estimation.unseen_stimuli
 compare:
   noisy: {noise: 0.01}
   noisy_paper: {noise: 0.01}

@@ -5,7 +5,7 @@ defaults:
   - /model: burst_detector
   - /data: marked_spikes
 
-study: torchres.experiments.bursts.train.bursts
+study: torchres.experiments.bursts.bursts
 
 training:
   # Generated trains. They are part of every batch, with your own marks too.

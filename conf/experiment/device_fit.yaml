@@ -4,7 +4,7 @@ defaults:
   - /device: default
   - /reading@data.reading: default
 
-study: torchres.experiments.devices.fit.device_fit
+study: torchres.experiments.devices.device_fit
 starts: 8
 
 data:

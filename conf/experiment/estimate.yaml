@@ -5,7 +5,7 @@ defaults:
   - /reading@data.reading: default
   - _self_
 
-study: torchres.experiments.estimation.table.estimate
+study: torchres.experiments.estimation.estimate
 data:
   path: ???
   inputs: ???

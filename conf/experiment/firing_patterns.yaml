@@ -5,7 +5,7 @@ defaults:
   - /model: spike_classifier
   - /data: marked_spikes
 
-study: torchres.experiments.spikes.firing_patterns.firing_patterns
+study: torchres.experiments.patterns.firing_patterns
 
 training:
   # Windows of 256 spikes in a batch, and batches in an epoch. Each epoch draws fresh trains.

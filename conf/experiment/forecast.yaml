@@ -4,7 +4,7 @@ defaults:
   - /model: forecaster
   - /data: table
 
-study: torchres.experiments.forecasting.table.forecast
+study: torchres.experiments.forecasting.forecast
 test:
   # [start,stop] of other rows to run free over and score.
   rows: null

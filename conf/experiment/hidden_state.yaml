@@ -11,7 +11,7 @@ defaults:
   - /model@compare.noisy_paper_dual.fed_by.model: paper_trees
   - _self_
 
-study: torchres.experiments.estimation.unseen.unseen_stimuli
+study: torchres.experiments.estimation.unseen_stimuli
 data:
   targets: [x, v]
 model:

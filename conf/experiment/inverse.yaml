@@ -7,7 +7,7 @@ defaults:
   - /model@compare.noisy_paper_without_i.model: paper_estimator
   - _self_
 
-study: torchres.experiments.estimation.unseen.unseen_stimuli
+study: torchres.experiments.estimation.unseen_stimuli
 data:
   inputs: [v, x, i]
   targets: [V]

@@ -3,7 +3,7 @@
 defaults:
   - /model: forecaster
 
-study: torchres.experiments.forecasting.lorenz.lorenz
+study: torchres.experiments.forecasting.lorenz
 data:
   samples: 10000
   step: 0.025

@@ -6,7 +6,7 @@ defaults:
   - /data: peaks
   - _self_
 
-study: torchres.experiments.networks.emulation.learn_peak_map
+study: torchres.experiments.networks.learn_peak_map
 free_steps: 100_000
 longest_cycle: 2
 trainer:

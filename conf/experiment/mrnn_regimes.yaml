@@ -6,7 +6,7 @@ defaults:
   - /data@regime_map.pump: pump
   - _self_
 
-study: torchres.experiments.networks.regimes.regimes
+study: torchres.experiments.networks.regimes
 model:
   leak: [0.2, 1.0, 0.7, 0.5, 0.3, 0.6, 0.05]
   inhibition: [4.0, 1.5, 1.0, 1.0, 1.0, 0.3, 1.0]

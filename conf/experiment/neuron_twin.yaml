@@ -3,7 +3,7 @@
 defaults:
   - /model: forecaster
 
-study: torchres.experiments.forecasting.twin.neuron_twin
+study: torchres.experiments.twin.neuron_twin
 data:
   samples: 20000
   step: 0.01

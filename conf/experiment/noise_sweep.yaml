@@ -5,7 +5,7 @@ defaults:
   - /model: window_bank
   - /data: pattern_windows
 
-study: torchres.experiments.windows.sweeps.noise_sweep
+study: torchres.experiments.paper.readouts.noise_sweep
 # The σ of all three noises in training, and those tested.
 noise: 0.3
 levels: [0, 0.1, 0.2, 0.3, 0.4, 0.5]
@@ -23,7 +23,7 @@ paper_model:
     time_constants: [0.04]
   sigmoid: true
 paper_training:
-  _target_: torchres.experiments.windows.fitting.Training
+  _target_: torchres.experiments.windows.SampledTraining
   trains: 1600
   held_out: 0.2
   fresh: false

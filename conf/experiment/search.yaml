@@ -4,7 +4,7 @@ defaults:
   - forecast
   - _self_
 
-study: torchres.experiments.forecasting.search.search
+study: torchres.experiments.forecasting.search
 
 model:
   delays: 2

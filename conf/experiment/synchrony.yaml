@@ -4,7 +4,7 @@ defaults:
   - /device: default
   - /model: synchrony_classifier
 
-study: torchres.experiments.synchrony.train.synchrony
+study: torchres.experiments.synchrony.synchrony
 
 training:
   # Pairs of trains drawn afresh for each epoch, and batches of their reads in an epoch.

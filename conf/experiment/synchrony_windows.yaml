@@ -5,7 +5,7 @@ defaults:
   - /model: window_bank
   - /data: synchrony_windows
 
-study: torchres.experiments.windows.classify.classify_windows
+study: torchres.experiments.windows.classify_windows
 stream_seconds: 600
 
 model:

@@ -5,7 +5,7 @@ defaults:
   - /model: window_bank
   - /data: pattern_windows
 
-study: torchres.experiments.windows.classify.classify_windows
+study: torchres.experiments.windows.classify_windows
 both_phases: false
 stream_seconds: 600
 

@@ -18,7 +18,7 @@ model:
   sigmoid: true
 
 training:
-  _target_: torchres.experiments.windows.fitting.Training
+  _target_: torchres.experiments.windows.SampledTraining
   # The sample, and the share of it that is kept for validation.
   trains: 1600
   held_out: 0.2

@@ -1,5 +1,5 @@
 # Your own iterated map: system.path=FILE.py [+system.PARAMETER=VALUE].
-_target_: torchres.experiments.stability.subject.from_file
+_target_: torchres.experiments.subject.from_file
 is_flow: false
 path: ???
 function: null

@@ -10,7 +10,6 @@ import pytest
 import torch
 
 import torchres
-from torchres.models import description
 
 FOLDER = Path(__file__).parent / "format_1"
 
@@ -40,7 +39,7 @@ def output_of(kind):
         return np.asarray(OUTPUTS[kind](model), dtype=float)
 
 
-@pytest.mark.parametrize("kind", description._SAVED_MODELS)
+@pytest.mark.parametrize("kind", OUTPUTS)
 def test_a_released_checkpoint_gives_its_recorded_output(kind):
     expected = np.load(FOLDER / f"{kind}.npy")
     assert np.nanstd(expected) > 1e-3

@@ -3,7 +3,7 @@ import pytest
 
 from torchres.datasets.rhythms import draw_pair
 from torchres.datasets.synchrony import coupled_trains, synchrony_stream, synchrony_windows
-from torchres.signals.couplings import ANTI_PHASE, IN_PHASE, UNSYNCHRONISED
+from torchres.signals.labels import ANTI_PHASE, IN_PHASE, UNSYNCHRONISED
 
 
 def locking(leader, follower):

@@ -4,7 +4,7 @@ import pytest
 from omegaconf import OmegaConf
 
 import torchres
-from torchres.experiments.configs import group_options
+from torchres.runs.configs import group_options
 
 
 @pytest.mark.parametrize("name", group_options("experiment"))

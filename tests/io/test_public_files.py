@@ -9,7 +9,7 @@ from torchres import InputError, read_labels, read_series, read_spikes
 @pytest.mark.parametrize(
     ("pattern", "options", "units", "count"),
     [
-        ("axion/*.csv.gz", {}, 269, 100_957),
+        ("axion/*DIV3*.csv.gz", {}, 269, 100_957),
         ("nwb/*.nwb", {}, 3, 21_354),
         ("phy", {}, 62, 314),
         ("grasshopper/*.txt", {"time_unit": "us"}, 1, 929),

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import torchres
-from torchres.training import trainer
+from torchres.training import plugins
 
 # Forks of one warm process, so that twenty kills do not pay for twenty start-ups.
 KILLER = """
@@ -44,7 +44,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(
     name, small_overrides, small_run, tmp_path, monkeypatch
 ):
     whole = small_run(name, "trainer.max_epochs=2")
-    write = trainer.write_checkpoint
+    write = plugins.write_checkpoint
 
     def write_then_fail(checkpoint, path):
         write(checkpoint, path)
@@ -52,7 +52,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(
             raise InterruptedError
 
     with monkeypatch.context() as patched, pytest.raises(InterruptedError):
-        patched.setattr(trainer, "write_checkpoint", write_then_fail)
+        patched.setattr(plugins, "write_checkpoint", write_then_fail)
         torchres.train(name, *small_overrides[name], "trainer.max_epochs=2", run_dir=tmp_path)
     assert torch.load(tmp_path / "checkpoints/last.ckpt")["epoch"] == 0
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from torchres.analysis.leave_one_out import leave_one_out_path
 from torchres.compiled import kernel
 
 _CENTRES, _MOST_FITTED_ROWS, _MOST_ROWS = 400, 5000, 40_000
@@ -72,17 +73,9 @@ class _GaussianModel:
         sizes, axes = np.linalg.eigh(self._bumps(self.centres))
         is_kept = sizes > 1e-11 * sizes[-1]
         basis = axes[:, is_kept] / np.sqrt(sizes[is_kept])
-        features = self._bumps(inputs) @ basis
-        powers, axes = np.linalg.eigh(features.T @ features)
-        features = features @ axes
-        overlaps, squares = features.T @ targets, features**2
-
-        def left_out(shrink: np.ndarray) -> float:
-            errors = (targets - features @ (shrink * overlaps)) / (1 - squares @ shrink)
-            return float(np.sqrt(np.mean(errors**2)))
-
-        shrink = min((1 / (powers[:, None] + r * len(inputs)) for r in _RIDGES), key=left_out)
-        self.weights, self.residual = basis @ axes @ (shrink * overlaps), left_out(shrink)
+        path = leave_one_out_path(self._bumps(inputs) @ basis, targets, _RIDGES)
+        weights, errors = min(path, key=lambda fit: np.mean(fit[1] ** 2))
+        self.weights, self.residual = basis @ weights, float(np.sqrt(np.mean(errors**2)))
 
     def slopes(self, inputs: np.ndarray) -> np.ndarray:
         """The derivative at each row: (rows, targets, inputs)."""

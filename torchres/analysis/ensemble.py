@@ -142,19 +142,17 @@ class Ensemble:
         rate = np.median(linearised.fastest_rate(states, parameters))
         first = 0.1 / rate if rate else self.system.dt
         schedule, pace = Schedule.even(1, 1e7 * first), np.empty((2, len(members)))
-        nothing = np.empty(0, np.int64)
 
         def run(block: slice) -> None:
-            lanes = block.stop - block.start
-            work, own = (
+            lanes, work = (
+                block.stop - block.start,
                 stepper.work(states[block], parameters[block], first),
+            )
+            own, plan = (
                 np.full((2, lanes), np.inf),
+                (stepper.size, schedule.plan(), np.empty((lanes, 2, 0))),
             )
-            loops.run_controlled(
-                *(stepper.handle, work, stepper.size, schedule.spans, schedule.is_sample),
-                *(nothing, schedule.stacked_drives(), nothing, np.empty((lanes, 2, 0))),
-                *(4, _PILOT_TOLERANCE, tries, own),
-            )
+            loops.run_controlled(stepper.handle, work, *plan, 4, _PILOT_TOLERANCE, tries, own)
             states[block], pace[:, block] = work[: stepper.size, :lanes].T, own
 
         in_blocks(run, len(members), stepper.width, cost=10 * tries * stepper.size)

@@ -74,11 +74,16 @@ def correlation_time(
     return step * (held + (window - 1) * (held > 0))
 
 
+def autocovariance(series: np.ndarray) -> np.ndarray:
+    """The sum of products at each lag, over all channels. The mean is not taken off."""
+    spectrum = np.fft.rfft(series.reshape(len(series), -1), 2 * len(series), axis=0)
+    return np.fft.irfft(np.square(np.abs(spectrum)).sum(1))[: len(series)]
+
+
 def memory_time(series: np.ndarray) -> int:
     """The rows in which the autocorrelation of (time, channels) falls by half; 0 if it is flat."""
-    spectrum = np.fft.rfft(series - series.mean(0), 2 * len(series), axis=0)
-    correlation = np.fft.irfft(np.square(np.abs(spectrum)).sum(1))
-    return int(np.argmax(correlation < correlation[0] / 2))
+    covariance = autocovariance(series - series.mean(0))
+    return int(np.argmax(covariance < covariance[0] / 2))
 
 
 def _running_correlation(predicted: np.ndarray, true: np.ndarray, window: int) -> np.ndarray:

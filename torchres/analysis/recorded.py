@@ -7,7 +7,8 @@ import numpy as np
 from torchres.checks import positive
 from torchres.dynamics.system import System
 from torchres.errors import InputError, listed
-from torchres.signals import Recordings, Series, unbroken
+from torchres.io.recordings import Recordings, unbroken
+from torchres.signals import Series
 
 
 def is_system(source: object) -> bool:

@@ -91,16 +91,13 @@ class _Collector:
     def follow(self, step: float, members: np.ndarray) -> None:
         """Run these members in pieces, dropping each as soon as it has nothing more to give."""
         stepper, ensemble, counts = self.stepper, self.ensemble, self.scan.counts
-        schedule, undriven = Schedule.even(self.piece, step), np.empty(0, np.int64)
-        timing = (schedule.spans, schedule.is_sample, undriven, schedule.stacked_drives())
+        plan = Schedule.even(self.piece, step).plan(self.recorded)
         work = stepper.work(ensemble.states[members], ensemble.parameters[members], step)
         out = np.empty((len(members), self.piece + 1, len(self.recorded)))
         done, waited = 0, np.zeros(len(members), int)
         while lanes := len(members):
             before, known = ensemble.states[members], counts[members]
-            loops.run_fixed(
-                stepper.handle, work, stepper.size, *timing, self.recorded, out[:lanes], 1
-            )
+            loops.run_fixed(stepper.handle, work, stepper.size, plan, out[:lanes], 1)
             states = work[: stepper.size, :lanes].T
             ensemble.move(members, states)
             with np.errstate(over="ignore", invalid="ignore"):

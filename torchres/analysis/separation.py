@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from torchres.analysis.measures import autocovariance
 from torchres.checks import whole
 from torchres.errors import ConvergenceError, InputError
 
@@ -130,10 +131,7 @@ class _Embedding:
 
 def _decorrelation_lag(values: np.ndarray) -> int:
     """The lag at which the autocorrelation has lost 1/e of its value."""
-    power = (
-        np.abs(np.fft.rfft(values[:_MOST_POINTS], 2 * min(len(values), _MOST_POINTS), axis=0)) ** 2
-    )
-    correlation = np.fft.irfft(power.sum(1))
+    correlation = autocovariance(values[:_MOST_POINTS])
     return max(int(np.argmax(correlation < (1 - 1 / np.e) * correlation[0])), 1)
 
 

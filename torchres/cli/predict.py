@@ -1,8 +1,7 @@
 """`predict`: apply a checkpoint to a file. The model's kind decides which options there are."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,10 @@ from hydra.errors import HydraException
 from hydra.utils import get_class
 
 from torchres.checks import flag
+from torchres.cli.handlers import handler_of
 from torchres.errors import InputError, unknown_name
-from torchres.experiments.overrides import quoted
 from torchres.io.options import OPTION_NAMES
+from torchres.runs.overrides import quoted
 
 _USAGE = """usage: torchres predict checkpoint=FILE_OR_RUN_DIR input=FILE output=FILE.csv [key=value ...]
 
@@ -34,11 +34,11 @@ def predict(arguments: Sequence[str]) -> None:
         if not options.get(key):
             raise InputError(f"predict needs {key}=...\n{_USAGE.splitlines()[0]}")
 
-    from torchres.experiments.request import Request
-    from torchres.models.checkpoint import load
+    from torchres.checkpoints.files import load
+    from torchres.runs.results import Request
 
     model = load(options.pop("checkpoint"), _classes(options.pop("classes", [])))
-    apply = _predictor(model)
+    apply = handler_of(type(model))
     own = list(inspect.signature(apply).parameters.values())[2:]
     if wants_help:
         print(f"\n{inspect.getdoc(apply)}\n", *(f"\n  {p.name}={p.default}" for p in own))
@@ -72,12 +72,3 @@ def _classes(names: str | list[str]) -> list[type]:
         return [get_class(name) for name in ([names] if isinstance(names, str) else names)]
     except (ImportError, ValueError) as error:
         raise InputError(f"classes= names something that cannot be imported: {error}") from error
-
-
-def _predictor(model: Any) -> Callable[..., None]:
-    """Each package under `models` has its `predict` in the same-named one under `experiments`."""
-    for cls in type(model).__mro__:
-        if cls.__module__.startswith("torchres.models.") and cls.__module__.count(".") > 2:
-            area = cls.__module__.split(".")[2]
-            return import_module(f"torchres.experiments.{area}.predict").predict
-    raise InputError(f"predict has nothing to do with a {type(model).__name__}; use torchres.load.")

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -13,14 +12,14 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from torchres.errors import InputError
-from torchres.experiments.configs import (
+from torchres.runs.configs import (
     CONFIG_MODULE,
     STUDY_GROUPS,
     compose,
     group_options,
     shortened,
 )
-from torchres.experiments.overrides import quoted
+from torchres.runs.overrides import quoted
 
 
 def run_study(command: str, arguments: Sequence[str]) -> None:
@@ -34,7 +33,7 @@ def run_study(command: str, arguments: Sequence[str]) -> None:
     if options.cfg:
         print(OmegaConf.to_yaml(config))
         return
-    from torchres.experiments.launch import launch
+    from torchres.runs.launch import launch
 
     launch(config)
 
@@ -60,13 +59,16 @@ def _sweep(command: str, overrides: Sequence[str], config_dir: Path | None) -> N
     flags = ["--multirun", *(["--config-dir", str(config_dir)] if config_dir else [])]
     argv = [sys.argv[0], *flags, *(quoted(override, sweeping=True) for override in overrides)]
     # Hydra reads sys.argv, and lets errors through only when this variable is set.
-    with patch.object(sys, "argv", argv), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
-        try:
-            hydra.main(f"pkg://{CONFIG_MODULE}", command, version_base="1.3")(
-                _Job(command, config_dir)
-            )()
-        except HydraException as error:
-            raise shortened(error) from error
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    typed, sys.argv = sys.argv, argv
+    try:
+        hydra.main(f"pkg://{CONFIG_MODULE}", command, version_base="1.3")(
+            _Job(command, config_dir)
+        )()
+    except HydraException as error:
+        raise shortened(error) from error
+    finally:
+        sys.argv = typed
 
 
 class _Job:
@@ -77,7 +79,7 @@ class _Job:
         self.config_dir = config_dir
 
     def __call__(self, config: DictConfig) -> None:
-        from torchres.experiments.launch import launch
+        from torchres.runs.launch import launch
 
         job = HydraConfig.get()
         single = compose(self.command, list(job.overrides.task), self.config_dir)

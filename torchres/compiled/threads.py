@@ -5,11 +5,11 @@ Numba's own `parallel=True` changes torch's thread count and aborts in forked wo
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -37,3 +37,9 @@ def in_parallel(work: Callable[[int, int], Result], count: int, grain: int = 1) 
     first, *others = pairwise(count * share // shares for share in range(shares + 1))
     pending = [_pool(threads - 1, os.getpid()).submit(work, *span) for span in others]
     return [work(*first), *(future.result() for future in pending)]
+
+
+def on_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """`work` of each item, in order."""
+    shares = in_parallel(lambda start, stop: [work(item) for item in items[start:stop]], len(items))
+    return [result for share in shares for result in share]

@@ -1,19 +1,28 @@
 """SIMD values for kernels whose loop over a table would hide the batch from the vectoriser.
 
-A vector of any width stays in registers, which LLVM splits to fit the processor. The functions
+A vector of any width stays in registers, which LLVM splits to fit the processor. The intrinsics
 here can only be called from a kernel, and index C-contiguous float64 arrays as if flattened.
 """
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
-from numba.extending import models, register_model
+from numba.extending import models, register_jitable, register_model
 
 # Numba's own annotations count the typing context among a caller's arguments.
 intrinsic: Any = _intrinsic
+
+
+@register_jitable
+def aligned_zeros(size: int) -> np.ndarray:
+    """Zeros that start on a cache line: a vector that straddles two costs twice as much."""
+    spare = np.zeros(size + 8)
+    skip = -np.int64(spare.ctypes.data) % 64 // 8
+    return spare[skip : skip + size]
 
 
 class Vector(types.Type):

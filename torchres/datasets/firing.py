@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from torchres.datasets.draws import log_uniform, ranks, scatter
 from torchres.datasets.patterns import PATTERNS, WINDOW, Times, from_intervals, paper_train
+from torchres.signals.labels import LabelledTrain
 
 Regime = Callable[[int, Generator], Times]
 """Draws one way of firing, and returns about the given number of its intervals."""
@@ -141,7 +141,7 @@ def _like_the_paper(label: int, count: int, rng: Generator) -> Times:
     return np.diff(times)
 
 
-def mixed_train(count: int, rng: Generator) -> tuple[Times, NDArray[np.int64]]:
+def mixed_train(count: int, rng: Generator) -> LabelledTrain:
     """`count` spikes that pass through several regimes, and each spike's index in `PATTERNS`.
 
     A third of trains switch quickly among the paper's patterns, and some do so at another speed.
@@ -167,7 +167,8 @@ def mixed_train(count: int, rng: Generator) -> tuple[Times, NDArray[np.int64]]:
         labels.append(np.full(len(times), label))
         now += duration + (log_uniform(rng, 0.3, 100) if rng.random() < faults else 0)
         total += len(times)
-    return _as_recorded(np.concatenate(pieces)[:count], rng), np.concatenate(labels)[:count]
+    times = _as_recorded(np.concatenate(pieces)[:count], rng)
+    return LabelledTrain(times, np.concatenate(labels)[:count])
 
 
 def _interrupted(intervals: Times, rng: Generator) -> Times:

@@ -18,7 +18,7 @@ WINDOW = 0.62
 
 
 @dataclass(frozen=True)
-class LabelledTrain:
+class SwitchingTrain:
     """Spike `times`, whose pattern is `PATTERNS[labels[i]]` from `starts[i]` to the next start."""
 
     times: Times
@@ -117,14 +117,14 @@ def switching_stream(
     *,
     dwell: tuple[float, float] = (3.0, 7.0),
     random_phase: bool = False,
-) -> LabelledTrain:
+) -> SwitchingTrain:
     """A train that changes to another of the paper's patterns every `dwell` seconds.
 
     Each pattern starts from its beginning at the switch, or with `random_phase` part-way through.
     """
     starts, labels = switches(duration, dwell, len(PATTERNS), rng)
     times = _in_series(labels, np.append(starts, duration), rng, random_phase)
-    return LabelledTrain(times, starts, labels)
+    return SwitchingTrain(times, starts, labels)
 
 
 def switches(

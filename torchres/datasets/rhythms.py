@@ -11,7 +11,7 @@ import numpy as np
 
 from torchres.datasets.draws import log_uniform, scatter
 from torchres.datasets.synchrony import synchrony_stream
-from torchres.signals.couplings import ANTI_PHASE, IN_PHASE, UNSYNCHRONISED
+from torchres.signals.labels import ANTI_PHASE, IN_PHASE, UNSYNCHRONISED
 
 QUARTER_CYCLE = 3
 """Locked, yet neither in phase nor in anti-phase."""

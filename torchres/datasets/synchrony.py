@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from torchres.datasets.patterns import LabelledTrain, Times, paper_train, switches
-from torchres.signals.couplings import ANTI_PHASE, COUPLINGS, UNSYNCHRONISED
+from torchres.datasets.patterns import SwitchingTrain, Times, paper_train, switches
+from torchres.signals.labels import ANTI_PHASE, COUPLINGS, UNSYNCHRONISED
 
 WINDOW = 0.9
 """The length of one of the paper's samples, in seconds."""
@@ -52,7 +52,7 @@ def synchrony_windows(
 
 def synchrony_stream(
     duration: float, rng: Generator, members: int = 2, dwell: tuple[float, float] = (3.0, 7.0)
-) -> list[LabelledTrain]:
+) -> list[SwitchingTrain]:
     """A group that changes to another coupling every `dwell` seconds. Labels index `COUPLINGS`."""
     starts, labels = switches(duration, dwell, len(COUPLINGS), rng)
     pieces = [
@@ -62,5 +62,5 @@ def synchrony_stream(
         )
     ]
     return [
-        LabelledTrain(np.concatenate(unit), starts, labels) for unit in zip(*pieces, strict=True)
+        SwitchingTrain(np.concatenate(unit), starts, labels) for unit in zip(*pieces, strict=True)
     ]

@@ -7,8 +7,8 @@ from numpy.random import Generator
 
 from torchres.checks import whole
 from torchres.datasets import patterns, synchrony
-from torchres.datasets.patterns import PATTERNS, TRANSITION, LabelledTrain, Times
-from torchres.signals.couplings import COUPLINGS
+from torchres.datasets.patterns import PATTERNS, TRANSITION, SwitchingTrain, Times
+from torchres.signals.labels import COUPLINGS
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class PatternWindows:
             count, rng, random_phase=self.random_phase, transition=self.transition
         )
 
-    def stream(self, duration: float, rng: Generator) -> list[LabelledTrain]:
+    def stream(self, duration: float, rng: Generator) -> list[SwitchingTrain]:
         return [patterns.switching_stream(duration, rng, random_phase=self.random_phase)]
 
 
@@ -47,8 +47,8 @@ class SynchronyWindows:
     def draw(self, count: int, rng: Generator) -> tuple[list[Times], np.ndarray]:
         return synchrony.synchrony_windows(count, rng, self.members)
 
-    def stream(self, duration: float, rng: Generator) -> list[LabelledTrain]:
+    def stream(self, duration: float, rng: Generator) -> list[SwitchingTrain]:
         return synchrony.synchrony_stream(duration, rng, self.members)
 
 
-Windows = PatternWindows | SynchronyWindows
+WindowTask = PatternWindows | SynchronyWindows

@@ -42,15 +42,18 @@ def run_compiled(
     recorded = np.arange(stepper.size) if recorded is None else recorded
     out = np.empty((len(states), np.count_nonzero(schedule.is_sample) + 1, len(recorded)))
     out[:, 0] = states[:, recorded]
-    driven = np.array([system.parameter_index(name) for name in schedule.drives], np.int64)
-    drives = schedule.stacked_drives()
+    driven = [system.parameter_index(name) for name in schedule.drives]
 
     def run(block: slice) -> None:
         work = stepper.work(states[block], parameters[block], schedule.spans[:1].sum())
         lanes = block.stop - block.start
-        own_drives = drives[block] if len(drives) > 1 else drives
-        shared = (stepper.handle, work, stepper.size, schedule.spans, schedule.is_sample)
-        arguments = (*shared, driven, own_drives, recorded, out[block])
+        arguments = (
+            stepper.handle,
+            work,
+            stepper.size,
+            schedule.plan(recorded, driven, block),
+            out[block],
+        )
         if tolerance is None:
             loops.run_fixed(*arguments, substeps)
         else:

@@ -1,50 +1,32 @@
 """Maps too large to trace, such as trained networks: two kernels and the arrays that they read."""
 
-import hashlib
-import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from torchres.compiled import load_generated
-from torchres.dynamics.stepper import LANES, Stepper
+from torchres.dynamics.kernel_step import kernel_stepper
+from torchres.dynamics.stepper import Stepper
 from torchres.dynamics.system import System
 
 _STEP = """
-# The kernels' source, which Numba's cache would not watch: {digest}
-import numpy as np
-from numba import carray
-
-from {function.__module__} import {function.__name__} as advance
-from {derivative.__module__} import {derivative.__name__} as jacobian
-from torchres.dynamics.stepper import pointer_to, step_callback
-
-
-@step_callback
-def step(pointer, width, lanes, group, table):
-    size, count = table[2], table[4]
-    {constants}
-    rows = {copies} * size
-    work = carray(pointer, (rows + 1 + count, width))
     scratch = np.empty(2 * size + count)
     state, out, parameters = scratch[:size], scratch[size : 2 * size], scratch[2 * size :]
-    {matrices}
     for lane in range(0, lanes, group):
         for row in range(size):
             state[row] = work[row, lane]
         for row in range(count):
             parameters[row] = work[rows + 1 + row, lane]
-        advance(state, parameters, out, {names})
+        advance(state, parameters, out, *constants)
         for row in range(size):
             work[row, lane] = out[row]
 """
 
-_MATRICES = """slopes = np.empty((size, size))
-    before, after = np.empty((size, group)), np.empty((size, group))"""
+_MATRICES = """
+    slopes, before, after = np.empty((size, size)), np.empty((size, group)), np.empty((size, group))
+"""
 _TANGENT = """
-        jacobian(state, parameters, slopes, {names})
+        jacobian(state, parameters, slopes, *constants)
         for row in range(size):
             for vector in range(group):
                 before[row, vector] = work[size + row, lane + vector]
@@ -87,33 +69,5 @@ class KernelMap(System):
         self.constants = tuple(np.array(array, order="C", ndmin=1) for array in constants)
 
     def stepper(self, scheme: str = "rk4", tangent: bool = False) -> Stepper:
-        size = len(self.states)
-        kinds = tuple((array.dtype.name, array.ndim) for array in self.constants)
-        # The step reads the two counts from the shapes of these leading constants.
-        counts = np.empty(size), np.empty(len(self.parameters))
-        callback = _callback(self.advance, self.jacobian, kinds, tangent)
-        return Stepper(callback, size * (1 + tangent), max(LANES, size), counts + self.constants)
-
-
-@cache
-def _callback(
-    function: Any, derivative: Any, kinds: tuple[tuple[str, int], ...], tangent: bool
-) -> Any:
-    constants, entry = [], 5
-    for index, (dtype, ndim) in enumerate(kinds):
-        shape = "".join(f"table[{entry + 1 + axis}], " for axis in range(ndim))
-        constants.append(f"c{index} = carray(pointer_to(table[{entry}]), ({shape}), np.{dtype})")
-        entry += 1 + ndim
-    files = "".join(
-        inspect.getsource(inspect.getmodule(kernel) or kernel) for kernel in (function, derivative)
-    )
-    source = (_STEP + _TANGENT * tangent).format(
-        digest=hashlib.sha256(files.encode()).hexdigest(),
-        function=function,
-        derivative=derivative,
-        constants="\n    ".join(constants),
-        names=", ".join(f"c{index}" for index in range(len(kinds))),
-        matrices=_MATRICES * tangent,
-        copies=1 + tangent,
-    )
-    return load_generated(source).step
+        body = _MATRICES + _STEP + _TANGENT if tangent else _STEP
+        return kernel_stepper(self, tangent, body, advance=self.advance, jacobian=self.jacobian)

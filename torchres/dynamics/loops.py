@@ -1,13 +1,18 @@
 """The compiled time loops, shared by all systems. `stepper.py` describes `handle` and `work`.
 
-`drives` holds the polynomials of a `Schedule`, and `driven` the parameters that they set. Each loop
-writes the states named by `recorded` to `out` (lanes, samples, recorded), from its second row on.
+`plan` comes from `Schedule.plan`. Each loop writes the states that it names to
+`out` (lanes, samples, recorded), from its second row on.
 """
+
+from typing import Any
 
 import numpy as np
 
 from torchres.compiled import inlined, kernel
 from torchres.dynamics.stepper import take_step
+
+Array = np.ndarray
+Plan = tuple[Array, Array, Array, Array, Array]
 
 #: Step control gives up on an interval after this many tries.
 MOST_ATTEMPTS = 2_000_000
@@ -20,11 +25,11 @@ _BEFORE, _COARSE, _EXTENT = range(3)
 
 @inlined
 def _set_drives(
-    work: np.ndarray,
+    work: Array,
     size: int,
     lane: int,
-    driven: np.ndarray,
-    drives: np.ndarray,
+    driven: Array,
+    drives: Array,
     interval: int,
     begin: float,
     length: float,
@@ -41,7 +46,7 @@ def _set_drives(
 
 
 @inlined
-def _record(work: np.ndarray, recorded: np.ndarray, out: np.ndarray, row: int) -> None:
+def _record(work: Array, recorded: Array, out: Array, row: int) -> None:
     for column in range(len(recorded)):
         state = work[recorded[column]]
         for lane in range(len(out)):
@@ -49,19 +54,9 @@ def _record(work: np.ndarray, recorded: np.ndarray, out: np.ndarray, row: int) -
 
 
 @kernel
-def run_fixed(
-    handle: np.ndarray,
-    work: np.ndarray,
-    size: int,
-    spans: np.ndarray,
-    is_sample: np.ndarray,
-    driven: np.ndarray,
-    drives: np.ndarray,
-    recorded: np.ndarray,
-    out: np.ndarray,
-    substeps: int,
-) -> None:
+def run_fixed(handle: Any, work: Array, size: int, plan: Plan, out: Array, substeps: int) -> None:
     """Cross each interval in `substeps` equal steps."""
+    spans, is_sample, driven, drives, recorded = plan
     lanes, row, span = len(out), 0, 0.0
     for interval in range(len(spans)):
         if spans[interval] != span:
@@ -80,10 +75,10 @@ def run_fixed(
 
 @inlined
 def _judge(
-    work: np.ndarray,
+    work: Array,
     lanes: int,
-    control: np.ndarray,
-    copies: np.ndarray,
+    control: Array,
+    copies: Array,
     order: int,
     tolerance: float,
     shortest: float,
@@ -118,19 +113,15 @@ def _judge(
 
 @kernel
 def run_controlled(
-    handle: np.ndarray,
-    work: np.ndarray,
+    handle: Any,
+    work: Array,
     size: int,
-    spans: np.ndarray,
-    is_sample: np.ndarray,
-    driven: np.ndarray,
-    drives: np.ndarray,
-    recorded: np.ndarray,
-    out: np.ndarray,
+    plan: Plan,
+    out: Array,
     order: int,
     tolerance: float,
     attempts: int,
-    pace: np.ndarray,
+    pace: Array,
 ) -> None:
     """Cross each interval in steps that each lane sizes for itself, by step doubling.
 
@@ -138,7 +129,7 @@ def run_controlled(
     has reached, and its later rows are NaN. The two rows of `pace` receive each lane's smallest
     kept step in the last three quarters of those tries, and the time that all of them covered.
     """
-    lanes, row = len(out), 0
+    (spans, is_sample, driven, drives, recorded), lanes, row = plan, len(out), 0
     control, copies = np.zeros((5, lanes)), np.zeros((3, size, lanes))
     is_lost = np.zeros(lanes, np.bool_)
     for lane in range(lanes):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,20 @@ class Schedule:
         }
         return cls(np.diff(knots) * dt, is_sample, is_edge, coefficients)
 
-    def stacked_drives(self) -> np.ndarray:
+    def plan(self, recorded: Any = (), driven: Any = (), block: slice = slice(None)) -> Any:
+        """For the compiled loops: the `recorded` states, the `driven` parameters, and so on."""
+        drives = self._stacked_drives
+        indices = np.array(driven, np.int64), np.array(recorded, np.int64)
+        return (
+            self.spans,
+            self.is_sample,
+            indices[0],
+            drives[block] if len(drives) > 1 else drives,
+            indices[1],
+        )
+
+    @cached_property
+    def _stacked_drives(self) -> np.ndarray:
         """All coefficients as one (members or 1, intervals, drives, terms) array."""
         shapes = [(1, 0, 1), *(drive.shape for drive in self.drives.values())]
         members, intervals, terms = np.max(shapes, axis=0)

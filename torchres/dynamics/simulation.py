@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from torchres.checks import not_negative, one_of, whole
+from torchres.compiled import runs_in_torch, wants_gradients
 from torchres.dynamics.compiled_backend import run_compiled
 from torchres.dynamics.equations import Equations
 from torchres.dynamics.schedule import Schedule, held_values
@@ -200,12 +201,11 @@ def _uses_torch(
     members: int,
 ) -> bool:
     one_of("backend", backend, ["auto", "compiled", "torch"])
-    wants_gradients = torch.is_grad_enabled() and any(t.requires_grad for t in tensors)
-    if wants_gradients or method == "adaptive":
+    if wants_gradients(*tensors) or method == "adaptive":
         if backend == "compiled":
             raise InputError("Gradients and method='adaptive' need the torch backend.")
         return True
-    is_large = device.type == "cuda" and members >= SMALLEST_GPU_BATCH
+    is_large = runs_in_torch(device, fills_gpu=members >= SMALLEST_GPU_BATCH)
     return backend == "torch" or (backend == "auto" and is_large and isinstance(system, Equations))
 
 

@@ -18,6 +18,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from torchres.compiled import OPTIONS
+from torchres.compiled.vectors import aligned_zeros
 from torchres.dynamics.schemes import STAGES
 
 # Callers do not pass an intrinsic's first argument, which type checkers cannot know.
@@ -50,10 +51,7 @@ class Stepper:
     def work(self, states: np.ndarray, parameters: np.ndarray, step: Any = 0.0) -> np.ndarray:
         """The work array with one lane for each row of `states` and `parameters`."""
         rows = self.size + 1 + len(STAGES) * parameters.shape[1]
-        # Rows that start on a cache line load as whole vectors.
-        memory = np.zeros(rows * self.width + 8)
-        skipped = -memory.ctypes.data % 64 // 8
-        work = memory[skipped : skipped + rows * self.width].reshape(rows, self.width)
+        work = aligned_zeros(rows * self.width).reshape(rows, self.width)
         lanes = len(states)
         work[: self.size, :lanes] = states.T
         work[self.size, :lanes] = step

@@ -17,7 +17,7 @@ from torchres.io.spike_tables import ONLY_UNIT
 from torchres.io.table import Table
 from torchres.io.tables import open_table
 from torchres.io.unit_columns import row_units, unit_columns
-from torchres.signals.couplings import COUPLINGS
+from torchres.signals.labels import COUPLINGS
 
 _LABEL_NAMES = (
     "label",

@@ -1,8 +1,6 @@
 from .bursts import BurstDetector as BurstDetector
 from .bursts import max_interval as max_interval
 from .bursts import summarise_bursts as summarise_bursts
-from .checkpoint import load as load
-from .checkpoint import save as save
 from .devices import FittedDevice as FittedDevice
 from .devices import fit_device as fit_device
 from .estimation import StateEstimator as StateEstimator

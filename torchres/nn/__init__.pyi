@@ -10,6 +10,7 @@ from .ngrc import NGRC as NGRC
 from .ngrc import PolynomialReservoir as PolynomialReservoir
 from .plasticity import BogdanovHebb as BogdanovHebb
 from .plasticity import TeacherForcing as TeacherForcing
+from .reservoir import Reservoir as Reservoir
 from .ridge import RidgeReadout as RidgeReadout
 from .smooth_mrnn import SmoothMRNN as SmoothMRNN
 from .window_readout import WindowReadout as WindowReadout

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from torchres.checks import whole
-from torchres.compiled import kernel
+from torchres.compiled import kernel, runs_in_torch
 from torchres.nn.whitening import Whitening
 
 # Each layer doubles the memory that a stream keeps for a unit.
@@ -80,7 +80,7 @@ class CausalCNN(nn.Module):
         into chunks, the result is that of `forward` on the whole of each.
         """
         hidden = self.embed(self.whitening(reads))
-        with_past = _with_past_compiled if reads.is_cpu else _with_past
+        with_past = _with_past if runs_in_torch(reads.device) else _with_past_compiled
         for convolution, ring in zip(self.convolutions, memory.rings, strict=True):
             hidden += convolution(with_past(hidden, counts, memory.seen, ring)).relu_()
         memory.seen += counts

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from torchres.compiled import in_parallel, kernel
+from torchres.compiled import in_parallel, kernel, runs_in_torch
 
 # A device's baseline follows it this many times more slowly than the device relaxes.
 _BASELINE_LAG = 3.0
@@ -75,7 +75,7 @@ class RunningCoherence(nn.Module):
         moments = moments or self.at_rest(len(states), len(pairs))
         signal = (states.to(self.memory_gain.dtype) + _FLOOR).sqrt_()
         signal = signal.unflatten(1, (-1, self.reads_per_step))
-        compiled = signal.is_cpu and signal.dtype == torch.float32 and not signal.requires_grad
+        compiled = signal.dtype == torch.float32 and not runs_in_torch(signal.device, signal)
         follow = self._compiled if compiled else self._eager
         correlations, powers, moments = follow(signal, pairs, wanted, moments)
         return torch.cat([correlations, powers.log() * 0.25 + 2], 1), moments

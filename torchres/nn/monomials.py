@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations_with_replacement
 from math import comb
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from torchres.checks import whole
+from torchres.checks import one_each, whole
 from torchres.errors import InputError
 
 # A ridge solve holds a few square matrices of this side, 1.2 GB each.
@@ -59,14 +59,6 @@ class Block:
     def taps(self) -> frozenset[tuple[int, int]]:
         """The block's samples, as (lag, channel)."""
         return frozenset((lag, channel) for channel, own in enumerate(self.lags) for lag in own)
-
-
-def one_each(name: str, value: Any, count: int, of: str = "channel") -> list[Any]:
-    """A setting that is either shared or given `count` times, as a list of `count`."""
-    values = list(value) if isinstance(value, Sequence | np.ndarray) else [value] * count
-    if len(values) != count:
-        raise InputError(f"{name} needs one value, or one for each {of} ({count}), not {values}.")
-    return values
 
 
 def count_features(blocks: Sequence[Block]) -> int:

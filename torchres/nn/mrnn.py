@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from torchres.checks import whole
-from torchres.compiled import in_parallel
+from torchres.compiled import in_parallel, runs_in_torch
 from torchres.errors import InputError
 from torchres.nn.mrnn_kernel import advance
 from torchres.nn.plasticity import BogdanovHebb
@@ -162,8 +162,10 @@ class MRNN(nn.Module):
                 f"The activity of {kept:,} steps would pass the limit of {MOST_ACTIVITY:,} values. "
                 "Pass keep= to return only the last steps."
             )
-        small = self.weights.numel() < LINKS_WORTH_A_GPU and not self.weights.is_meta
-        run = self._run_compiled if self.weights.is_cpu or small else self._run_torch
+        in_torch = runs_in_torch(
+            self.weights.device, fills_gpu=self.weights.numel() >= LINKS_WORTH_A_GPU
+        )
+        run = self._run_torch if in_torch else self._run_compiled
         activity, state = run(given, steps, kept)
         for old, new in zip(self.state, state, strict=True):
             if new is not old:

@@ -1,13 +1,11 @@
 """The binary network's time loop, compiled. `MRNN.step` holds the same equations in torch."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from torchres.compiled import inlined, kernel
+from torchres.compiled.vectors import aligned_zeros, broadcast, load, multiply_add, store
 
 # Forgetting shrinks one common factor, not every link. It is folded back in before it underflows.
 _SMALLEST_FACTOR = 1e-30
@@ -37,8 +35,9 @@ def advance(
     neurons, slots = potentials.shape[1], histories.shape[1] + 1
     width = -(-neurons // _LANES) * _LANES
     # Two rows after the links hold what each neuron receives, and how its active links grow.
-    links, received, growth = _aligned_zeros(neurons + 2, width), neurons, neurons + 1
-    ring = np.zeros((slots, neurons))
+    links = aligned_zeros((neurons + 2) * width).reshape(neurons + 2, width)
+    received, growth = neurons, neurons + 1
+    ring, one = np.zeros((slots, neurons)), broadcast(np.ones(1), 0, _LANES)
     sources, counts = np.zeros((slots, neurons), np.uint32), np.zeros(slots, np.int64)
     for member in range(first, last):
         leak, inhibition, threshold, a1, b1, c1, a2, b2, c2, rate, forgetting = settings[member]
@@ -65,7 +64,7 @@ def advance(
                 links[received, i] = 0.0
             for lane in range(0, width, _LANES):
                 for k in range(count):
-                    _add_lanes(links, received * width + lane, sources[now, k] * width + lane)
+                    _add_lanes(links, received * width + lane, sources[now, k] * width + lane, one)
             share = factor / (count + 1) if normalise else factor
             for i in range(neurons):
                 active = ring[now, i]
@@ -92,7 +91,7 @@ def advance(
                     for lane in range(0, width, _LANES):
                         for k in range(counts[then]):
                             _add_lanes(
-                                links, sources[then, k] * width + lane, growth * width + lane
+                                links, sources[then, k] * width + lane, growth * width + lane, one
                             )
             now = now + 1 if now + 1 < slots else 0
 
@@ -115,27 +114,8 @@ def _list_active(ring: np.ndarray, sources: np.ndarray, slot: int) -> Any:
 
 
 @inlined
-def _aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """Rows that start on a cache line, so that no vector straddles two."""
-    spare = np.zeros(rows * width + 8)
-    skip = -np.int64(spare.ctypes.data) % 64 // 8
-    return spare[skip : skip + rows * width].reshape(rows, width)
-
-
-@cast(Any, intrinsic)
-def _add_lanes(_: Any, table: Any, target: Any, source: Any) -> Any:
-    """`table.flat[target:][:_LANES] += table.flat[source:][:_LANES]`, as one vector operation.
-
-    A loop this short spends half its time on the checks that Numba puts around it.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        lanes = ir.VectorType(ir.DoubleType(), _LANES)
-        to, by = (
-            builder.bitcast(builder.gep(data, [k]), lanes.as_pointer()) for k in arguments[1:]
-        )
-        total = builder.fadd(builder.load(to, align=8), builder.load(by, align=8))
-        builder.store(total, to, align=8)
-
-    return types.void(table, types.int64, types.int64), generate
+def _add_lanes(table: np.ndarray, target: int, source: int, one: Any) -> None:
+    """A loop this short would spend half its time on the checks that Numba puts around it."""
+    store(
+        table, target, multiply_add(load(table, source, _LANES), one, load(table, target, _LANES))
+    )

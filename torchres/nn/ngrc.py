@@ -2,24 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from torchres.checks import whole
+from torchres.checks import one_each, whole
 from torchres.compiled import in_parallel
 from torchres.errors import InputError
-from torchres.nn.monomials import MAX_FEATURES, Block, monomial_table, one_each
+from torchres.nn.monomials import MAX_FEATURES, Block, MonomialTable, monomial_table
 from torchres.nn.polynomial_kernels import fill_features, run_open_loop
+from torchres.nn.reservoir import Reservoir
 
 
-class PolynomialReservoir(nn.Module):
-    """The constant and the monomials of any `blocks`, each monomial once, lowest degree first.
-
-    A series of `time` rows gives features for its last `time - warmup` rows: nothing is padded.
-    `forward` is differentiable and runs on any device; `features` and `evaluate` are compiled.
-    """
+class PolynomialReservoir(Reservoir):
+    """The constant and the monomials of any `blocks`, each monomial once, lowest degree first."""
 
     _parent: Tensor
     _column: Tensor
@@ -29,25 +28,21 @@ class PolynomialReservoir(nn.Module):
         self.blocks = tuple(blocks)
         if len({len(block.lags) for block in self.blocks}) != 1:
             raise InputError("A reservoir needs one or more blocks, all over the same channels.")
-        self.channels = len(self.blocks[0].lags)
         self.table = table = monomial_table(self.blocks)
         if len(table) == 1:
             raise InputError("delays must be at least 1 for some channel.")
-        self.out_features = len(table)
-        self.warmup = table.warmup
-        self._ends = np.cumsum(np.bincount(table.degree)).tolist()
-        taps = slice(1, self._ends[1])
-        line = table.lag * self.channels + table.channel
-        # A parent is counted from the first feature of its own degree.
-        parent = table.parent - np.array([0, 0, *self._ends])[table.degree]
-        column = np.searchsorted(line[taps], line)
+        self.channels, self.out_features, self.warmup = (
+            len(blocks[0].lags),
+            len(table),
+            table.warmup,
+        )
+        self._ends, self._taps, parent, column = _by_degree(table, self.channels)
         self.register_buffer("_parent", torch.from_numpy(parent), persistent=False)
         self.register_buffer("_column", torch.from_numpy(column), persistent=False)
-        self._taps = list(zip(table.lag[taps].tolist(), table.channel[taps].tolist(), strict=True))
 
     def forward(self, series: Tensor) -> Tensor:
         """(..., time, channels) to (..., time - warmup, out_features)."""
-        self._require_fit(series.shape)
+        self._require_shape(series.shape)
         end = series.shape[-2]
         line = torch.stack(
             [series[..., self.warmup - lag : end - lag, channel] for lag, channel in self._taps], -1
@@ -58,17 +53,17 @@ class PolynomialReservoir(nn.Module):
             degrees.append(degrees[-1][..., parents] * line[..., columns])
         return torch.cat(degrees, -1)
 
-    def features(self, series: np.ndarray) -> np.ndarray:
+    def features(self, series: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """(time, channels) to (time - warmup, out_features), stored by column as LAPACK likes."""
-        self._require_fit(series.shape)
-        out = np.empty((self.out_features, len(series) - self.warmup))
+        self._require_shape(series.shape)
+        out = np.empty((self.out_features, len(series) - self.warmup)) if out is None else out.T
         columns = np.ascontiguousarray(series.T, dtype=np.float64)
         fill_features(columns, self.table.parent, self.table.channel, self.table.lag, out)
         return out.T
 
     def evaluate(self, series: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """`features(series) @ weights`, for (out_features, outputs), with no feature matrix."""
-        self._require_fit(series.shape)
+        self._require_shape(series.shape)
         if weights.ndim != 2 or len(weights) != self.out_features:
             raise InputError(f"Weights need shape ({self.out_features}, outputs): {weights.shape}.")
         samples = np.ascontiguousarray(series, dtype=np.float64)
@@ -100,14 +95,16 @@ class PolynomialReservoir(nn.Module):
             for own in powers
         ]
 
-    def extra_repr(self) -> str:
-        return f"channels={self.channels}, out_features={self.out_features}, warmup={self.warmup}"
 
-    def _require_fit(self, shape: Sequence[int]) -> None:
-        if len(shape) < 2 or shape[-1] != self.channels:
-            raise InputError(f"The reservoir takes (time, {self.channels}), not {tuple(shape)}.")
-        if shape[-2] <= self.warmup:
-            raise InputError(f"The delay line needs {self.warmup + 1} rows, but got {shape[-2]}.")
+@lru_cache(maxsize=256)
+def _by_degree(table: MonomialTable, channels: int) -> tuple[Any, ...]:
+    """Where each degree ends; the (lag, channel) of each tap; each feature's parent and tap."""
+    ends = np.cumsum(np.bincount(table.degree)).tolist()
+    taps, line = slice(1, ends[1]), table.lag * channels + table.channel
+    # A parent is counted from the first feature of its own degree.
+    parent = table.parent - np.array([0, 0, *ends])[table.degree]
+    pairs = np.column_stack([table.lag, table.channel])[taps].tolist()
+    return ends, pairs, parent, np.searchsorted(line[taps], line)
 
 
 class NGRC(PolynomialReservoir):

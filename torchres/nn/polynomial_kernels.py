@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from torchres.compiled import inlined, kernel
-from torchres.compiled.vectors import broadcast, clip, load, multiply_add, store
+from torchres.compiled.vectors import aligned_zeros, broadcast, clip, load, multiply_add, store
 
 LANES = 32
 """Rows, or members of a batch, that are evaluated together."""
@@ -20,6 +20,7 @@ _OUTPUT_LANES = 4
 _CHUNK = 64
 
 Array = np.ndarray
+Arrays = tuple[Array, ...]
 
 
 @kernel
@@ -36,40 +37,40 @@ def fill_features(columns: Array, parent: Array, channel: Array, lag: Array, out
 
 
 @inlined
-def _aligned(size: int) -> Array:
-    """Zeros that start on a cache line: a vector that straddles two costs twice as much."""
-    spare = np.zeros(size + 8)
-    skip = (-np.int64(spare.ctypes.data) // 8) % 8
-    return spare[skip : skip + size]
-
-
-@inlined
 def _partial_sums(weights: Array) -> Array:
     """Room for Horner's rule, in which a feature without children keeps its weight throughout."""
-    sums = _aligned(weights.size * LANES)
+    sums = aligned_zeros(weights.size * LANES)
     for k in range(weights.size):
         store(sums, k * LANES, broadcast(weights, k, LANES))
     return sums
 
 
-@inlined
-def _horner(
-    weights: Array, sums: Array, first: int, families: Array, line: Array, now: int, back: Array
-) -> Any:
-    """One output, whose weights begin at `first`, in every lane."""
-    # One flat loop: most families are too small to repay setting up a loop of their own.
-    family = np.uint64(0)
-    parent, eldest = first + families[0, 0], families[0, 1]
-    total = broadcast(weights, parent, LANES)
-    for child in range(len(back) - 1, 0, -1):
-        samples = load(line, now + back[np.uint64(child)], LANES)
-        total = multiply_add(samples, load(sums, (first + child) * LANES, LANES), total)
-        if child == eldest and child > 1:
-            store(sums, parent * LANES, total)
-            family += np.uint64(1)
-            parent, eldest = first + families[family, 0], families[family, 1]
-            total = broadcast(weights, parent, LANES)
-    return total
+def _horner_in(width: int, weight_at: Any, sample_at: Any, spacing: int) -> Any:
+    """Horner's rule on `width` lanes, which share either their weights or their samples."""
+
+    @inlined
+    def horner(
+        weights: Array, sums: Array, first: int, families: Array, line: Array, now: int, back: Array
+    ) -> Any:
+        # One flat loop: most families are too small to repay setting up a loop of their own.
+        family = np.uint64(0)
+        parent, eldest = first + families[0, 0], families[0, 1]
+        total = weight_at(weights, parent * spacing, width)
+        for child in range(len(back) - 1, 0, -1):
+            samples = sample_at(line, now + back[np.uint64(child)], width)
+            total = multiply_add(samples, load(sums, (first + child) * width, width), total)
+            if child == eldest and child > 1:
+                store(sums, parent * width, total)
+                family += np.uint64(1)
+                parent, eldest = first + families[family, 0], families[family, 1]
+                total = weight_at(weights, parent * spacing, width)
+        return total
+
+    return horner
+
+
+_horner = _horner_in(LANES, broadcast, load, 1)
+_horner_across_outputs = _horner_in(_OUTPUT_LANES, load, broadcast, _OUTPUT_LANES)
 
 
 @kernel
@@ -81,7 +82,7 @@ def run_open_loop(
     warmup = len(samples) - rows
     chunk = LANES * (8 + warmup // LANES)
     length = warmup + chunk
-    line = _aligned(samples.shape[1] * length)
+    line = aligned_zeros(samples.shape[1] * length)
     back = np.empty(len(lag), np.int64)
     for j in range(len(lag)):
         back[j] = channel[j] * length - lag[j]
@@ -100,30 +101,17 @@ def run_open_loop(
 
 
 @kernel
-def run_closed_loop_together(
-    history: Array,
-    drive: Array,
-    weights: Array,
-    families: Array,
-    back: Array,
-    bounds: Array,
-    units: Array,
-    out: Array,
-    peak: Array,
-) -> None:
+def run_closed_loop_together(history: Array, drive: Array, loop: Arrays, result: Arrays) -> None:
     """Feed the outputs back, for up to `LANES` members, one in each lane.
 
-    `history` is (members, rows, outputs + drives), `drive` (members, steps, drives), `weights`
-    (outputs, features) and `bounds` (2, outputs). `back` is the distance of each feature's sample
-    in a flattened history. `out` is (members, kept steps, outputs): the last of every so many
-    steps, times `units[1]` plus `units[0]`. `peak` takes each member's largest magnitude before
-    that, or infinity after a NaN.
+    `history` is (members, rows, outputs + drives) and `drive` (members, steps, drives). `loop` has
+    `weights` (outputs, features), `families`, `back` and `bounds` (2, outputs). `back` is the distance of
+    each feature's sample in a flattened history. `result` is as in `_keep`.
     """
-    members, span, channels = history.shape
+    (members, span, channels), (weights, families, back, bounds) = history.shape, loop
     steps, outputs = drive.shape[1], len(weights)
-    every = steps // out.shape[1]
     chunk = max(_CHUNK, span)
-    line = _aligned((span + chunk) * channels * LANES)
+    line = aligned_zeros((span + chunk) * channels * LANES)
     sums, back = _partial_sums(weights), back * LANES
     for lane in range(LANES):
         for row in range(span):
@@ -133,11 +121,9 @@ def run_closed_loop_together(
         count = min(chunk, steps - start)
         for c in range(outputs, channels):
             for lane in range(LANES):
-                own = drive[lane % members]
+                own = drive[lane % members, :, c - outputs]
                 for row in range(count):
-                    line[((span + row) * channels + c) * LANES + lane] = own[
-                        start + row, c - outputs
-                    ]
+                    line[((span + row) * channels + c) * LANES + lane] = own[start + row]
         for row in range(span, span + count):
             now = row * channels * LANES
             for c in range(outputs):
@@ -145,42 +131,21 @@ def run_closed_loop_together(
                 low, high = broadcast(bounds, c, LANES), broadcast(bounds, outputs + c, LANES)
                 store(line, now + c * LANES, clip(total, low, high))
         for lane in range(members):
-            _keep(
-                line[lane:],
-                LANES,
-                span,
-                channels,
-                start,
-                count,
-                every,
-                units,
-                out[lane],
-                peak[lane:],
-            )
+            rows = line[span * channels * LANES + lane :]
+            _keep(rows, LANES, channels, start, count, steps, result, lane)
         for k in range(0, span * channels * LANES, LANES):
             store(line, k, load(line, k + count * channels * LANES, LANES))
 
 
 @kernel
-def run_closed_loop_alone(
-    history: Array,
-    drive: Array,
-    weights: Array,
-    families: Array,
-    back: Array,
-    bounds: Array,
-    units: Array,
-    out: Array,
-    peak: Array,
-) -> None:
+def run_closed_loop_alone(history: Array, drive: Array, loop: Arrays, result: Arrays) -> None:
     """As `run_closed_loop_together`, but member by member, with an output in each lane."""
-    members, span, channels = history.shape
+    (members, span, channels), (weights, families, back, bounds) = history.shape, loop
     steps, (outputs, features) = drive.shape[1], weights.shape
-    every = steps // out.shape[1]
     chunk = max(4 * _CHUNK, span)
     groups = (outputs + _OUTPUT_LANES - 1) // _OUTPUT_LANES
     size = groups * features * _OUTPUT_LANES
-    own, sums = _aligned(size), _aligned(size)
+    own, sums = aligned_zeros(size), aligned_zeros(size)
     for c in range(outputs):
         for j in range(features):
             k = (c // _OUTPUT_LANES * features + j) * _OUTPUT_LANES + c % _OUTPUT_LANES
@@ -197,57 +162,40 @@ def run_closed_loop_alone(
                 for c in range(outputs, channels):
                     line[now + c] = drive[member, start + row, c - outputs]
                 for first in range(0, groups * features, features):
-                    _horner_across_outputs(own, sums, first, families, line, now, back)
+                    total = _horner_across_outputs(own, sums, first, families, line, now, back)
+                    store(sums, first * _OUTPUT_LANES, total)
                 for c in range(outputs):
                     value = sums[c // _OUTPUT_LANES * features * _OUTPUT_LANES + c % _OUTPUT_LANES]
                     value = bounds[0, c] if value < bounds[0, c] else value
                     line[now + c] = bounds[1, c] if value > bounds[1, c] else value
-            _keep(line, 1, span, channels, start, count, every, units, out[member], peak[member:])
+            _keep(line[span * channels :], 1, channels, start, count, steps, result, member)
             for k in range(span * channels):
                 line[k] = line[k + count * channels]
-
-
-@inlined
-def _horner_across_outputs(
-    weights: Array, sums: Array, first: int, families: Array, line: Array, now: int, back: Array
-) -> None:
-    """As `_horner`, with the result left at `sums[first]`."""
-    family = np.uint64(0)
-    parent, eldest = first + families[0, 0], families[0, 1]
-    total = load(weights, parent * _OUTPUT_LANES, _OUTPUT_LANES)
-    for child in range(len(back) - 1, 0, -1):
-        sample = broadcast(line, now + back[np.uint64(child)], _OUTPUT_LANES)
-        total = multiply_add(
-            sample, load(sums, (first + child) * _OUTPUT_LANES, _OUTPUT_LANES), total
-        )
-        if child == eldest and child > 1:
-            store(sums, parent * _OUTPUT_LANES, total)
-            family += np.uint64(1)
-            parent, eldest = first + families[family, 0], families[family, 1]
-            total = load(weights, parent * _OUTPUT_LANES, _OUTPUT_LANES)
-    store(sums, first * _OUTPUT_LANES, total)
 
 
 @kernel
 def _keep(
     line: Array,
     lanes: int,
-    span: int,
     channels: int,
     start: int,
     count: int,
-    every: int,
-    units: Array,
-    out: Array,
-    peak: Array,
+    steps: int,
+    result: Arrays,
+    member: int,
 ) -> None:
-    """Copy one member's kept steps of a chunk to `out`, and raise `peak[0]`."""
-    largest, total = peak[0], 0.0
+    """Copy the kept steps of one member's chunk to `out`, and raise its `peak`.
+
+    `out` (members, kept steps, outputs) takes the last of every so many steps, times `units[1]`
+    plus `units[0]`. `peak` takes the largest magnitude before that, or infinity after a NaN.
+    """
+    units, out, peak = result[0], result[1][member], result[2]
+    largest, total, every = peak[member], 0.0, steps // len(out)
     for kept in range(start // every, min((start + count) // every, len(out))):
-        now = (span + (kept + 1) * every - 1 - start) * channels
+        now = ((kept + 1) * every - 1 - start) * channels
         for c in range(out.shape[1]):
             value = line[(now + c) * lanes]
             out[kept, c] = units[0, c] + units[1, c] * value
             largest = max(largest, abs(value))
             total += value
-    peak[0] = largest if np.isfinite(total) else np.inf
+    peak[member] = largest if np.isfinite(total) else np.inf

@@ -1,7 +1,7 @@
 """Ridge regression that sees its rows a block at a time: accumulate, merge, solve."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
@@ -12,12 +12,9 @@ from numba.extending import get_cython_function_address
 from scipy.linalg import lapack
 from torch import Tensor, nn
 
-from torchres.checks import not_negative
+from torchres.checks import not_negative, one_each
 from torchres.errors import InputError
 from torchres.nn.gram_kernel import add_gram
-
-# Normal equations lose about 1e-15 a row of features near 1; a ridge far above that hides the loss.
-SAFE_RIDGE_PER_ROW = 1e-13
 
 # Below this share of the largest, a direction of the features is rounding error.
 _RANK_FLOOR = 1e-15
@@ -150,20 +147,8 @@ def _stacked_factor(upper: np.ndarray, below: np.ndarray, triangular_rows: int) 
     rows, side = below.shape
     panel = min(side, 16 if side < 200 else 32)
     reflectors, work = np.empty((2, panel * side))
-    arguments = (
-        rows,
-        side,
-        triangular_rows,
-        panel,
-        upper,
-        side,
-        below,
-        rows,
-        reflectors,
-        panel,
-        work,
-        0,
-    )
+    sizes = rows, side, triangular_rows, panel
+    arguments = *sizes, upper, side, below, rows, reflectors, panel, work, 0
     _dtpqrt(
         *(
             a.ctypes if isinstance(a, np.ndarray) else ctypes.byref(ctypes.c_int(a))
@@ -174,18 +159,38 @@ def _stacked_factor(upper: np.ndarray, below: np.ndarray, triangular_rows: int) 
 
 
 class RidgeReadout(nn.Module):
-    """A linear readout fitted in closed form. `update` may be called again with more rows."""
+    """A linear readout fitted in closed form. `ridge` is shared, or given for each output.
 
-    weight: Tensor
+    `update` may be called again with more rows, unless `streaming` is off: then the readout keeps
+    no factor, and is fitted by `solve`. `weight` is frozen until `requires_grad_()` is called.
+    """
+
     factor: Tensor
 
-    def __init__(self, in_features: int, out_features: int, ridge: float = 1e-6) -> None:
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        ridge: float | Sequence[float] = 1e-6,
+        streaming: bool = True,
+    ) -> None:
         super().__init__()
-        ridge = not_negative("ridge", ridge)
-        self.in_features, self.out_features, self.ridge = in_features, out_features, ridge
-        side = in_features + out_features
-        self.register_buffer("weight", torch.zeros(in_features, out_features, dtype=torch.float64))
-        self.register_buffer("factor", torch.zeros(side, side, dtype=torch.float64))
+        self.in_features, self.out_features = in_features, out_features
+        self.ridge, self.streaming = ridge, streaming
+        self._ridges = [
+            not_negative("ridge", own) for own in one_each("ridge", ridge, out_features, "output")
+        ]
+        weight = torch.zeros(in_features, out_features, dtype=torch.float64)
+        self.weight = nn.Parameter(weight, requires_grad=False)
+        if streaming:
+            self.register_buffer("factor", weight.new_zeros((in_features + out_features,) * 2))
+
+    def solve(self, statistics: RidgeStatistics) -> Self:
+        """Fit the weights to the rows that `statistics` stand for."""
+        weights = {ridge: statistics.solve(ridge) for ridge in set(self._ridges)}
+        columns = [weights[ridge][:, output] for output, ridge in enumerate(self._ridges)]
+        self.weight.detach().copy_(torch.from_numpy(np.column_stack(columns)))
+        return self
 
     def update(self, features: Tensor, targets: Tensor) -> Self:
         """Refit to all rows so far and these: (..., in_features) and (..., out_features)."""
@@ -199,8 +204,7 @@ class RidgeReadout(nn.Module):
         statistics.add(
             features.reshape(-1, self.in_features), targets.reshape(-1, self.out_features)
         )
-        self.weight.copy_(torch.from_numpy(statistics.solve(self.ridge)))
-        self.factor.copy_(torch.from_numpy(statistics.matrix))
+        self.solve(statistics).factor.copy_(torch.from_numpy(statistics.matrix))
         return self
 
     def forward(self, features: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from torchres.checks import whole
-from torchres.compiled import inlined, kernel
+from torchres.compiled import inlined, kernel, runs_in_torch
 from torchres.dynamics import KernelMap, simulate
 from torchres.dynamics.system import common_batch
 from torchres.errors import InputError
@@ -84,14 +84,11 @@ class SmoothMRNN(nn.Module):
                 f"The network has {self.neurons} states, but the start has shape {tuple(start.shape)}."
             )
         start = start.to(self.weights)
-        wants_gradient = torch.is_grad_enabled() and any(
-            part.requires_grad for part in (start, *self.parameters())
-        )
         shapes = {"gain": self.gain.shape, "dissipation": self.dissipation.shape}
         (members,) = common_batch({"the start": start.shape[-2:-1], **shapes}) or (1,)
         is_many = members >= _MEMBERS_WORTH_PRODUCTS
-        is_for_gpu = not start.is_cpu and is_many and members * self.neurons**2 >= LINKS_WORTH_A_GPU
-        if wants_gradient or is_for_gpu or start.is_meta:
+        fills_gpu = is_many and members * self.neurons**2 >= LINKS_WORTH_A_GPU
+        if runs_in_torch(start.device, start, *self.parameters(), fills_gpu=fills_gpu):
             state, step = start, self._stepper()
             states = torch.stack([state := step(state) for _ in range(steps)], -2)
             if start.is_meta or state.isfinite().all():

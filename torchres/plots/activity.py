@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from torchres.plots.style import BASELINE, MODEL, SHADES, TRUTH, new_figure
+from torchres.plots.style import BASELINE, MODEL, SHADES, TRUTH, draw_field, new_figure, new_panels
 from torchres.plots.sweeps import REGIME_COLOURS, draw_regimes
 
 _REGIMES = ("silent", "frozen", "periodic", "clustered", "non-periodic")
@@ -20,18 +20,8 @@ def plot_activity(activity: np.ndarray, titles: Sequence[str], first_step: int =
     """Each member's first steps as a raster, neurons in the order of their phase, over its mean."""
     figure, panels = _panels(titles)
     for axes, fired in zip(panels, activity[:, :_STEPS_SHOWN], strict=False):
-        neurons = fired.shape[1]
-        extent = (-0.5, len(fired) - 0.5, 0, neurons)
-        axes.imshow(
-            fired.T[_by_phase(fired)],
-            "Greys",
-            vmin=0,
-            vmax=1.3,
-            aspect="auto",
-            origin="lower",
-            extent=extent,
-            interpolation="nearest",
-        )
+        extent = (-0.5, len(fired) - 0.5, 0, fired.shape[1])
+        draw_field(axes, fired.T[_by_phase(fired)], "Greys", (0, 1.3), extent)
         axes.plot(fired.sum(1), color=MODEL, label="Neurons firing")
         axes.set(xlabel=f"Steps after step {first_step:,}", ylabel="Neuron, by phase")
     figure.legend(handles=panels[0].lines, loc="outside lower right")
@@ -44,13 +34,8 @@ def plot_weights(weights: np.ndarray, activity: np.ndarray, titles: Sequence[str
     for axes, links, fired in zip(panels, weights, activity[:, :_STEPS_SHOWN], strict=False):
         order = _by_phase(fired)
         # A silent network's links have all but faded, and should look it.
-        image = axes.imshow(
-            links[np.ix_(order, order)],
-            SHADES,
-            vmin=min(weights.min(), 0),
-            vmax=weights.max() or 1,
-            origin="lower",
-        )
+        limits = {"vmin": min(weights.min(), 0), "vmax": weights.max() or 1}
+        image = axes.imshow(links[np.ix_(order, order)], SHADES, origin="lower", **limits)
         axes.set(xlabel="Source neuron, by phase", ylabel="Target neuron, by phase")
     figure.colorbar(image, ax=panels, label="Weight", shrink=0.6)
     return figure
@@ -165,12 +150,10 @@ def _by_phase(fired: np.ndarray) -> np.ndarray:
 
 
 def _panels(titles: Sequence[str]) -> tuple[Figure, list[Any]]:
-    count = min(len(titles), _MOST_PANELS)
-    columns = min(count, 4)
-    rows = -(-count // columns)
-    figure, grid = new_figure(rows, columns, (2 + 3.2 * columns, 0.6 + 3.2 * rows), squeeze=False)
-    for axes, title in zip(grid.flat, titles, strict=False):
+    shown = titles[:_MOST_PANELS]
+    figure, panels = new_panels(
+        len(shown), 4, lambda down, across: (2 + 3.2 * across, 0.6 + 3.2 * down)
+    )
+    for axes, title in zip(panels, shown, strict=True):
         axes.set_title(title, fontsize=10)
-    for unused in grid.flat[count:]:
-        unused.remove()
-    return figure, list(grid.flat[:count])
+    return figure, panels

@@ -1,14 +1,22 @@
 """Recordings side by side, with estimates drawn over them, and the errors of those estimates."""
 
 from collections.abc import Mapping
-from math import ceil
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from torchres.plots.series import axis_label
-from torchres.plots.style import BASELINE, CATEGORIES, DRIVE, MODEL, TRUTH, new_figure, verbatim
+from torchres.plots.style import (
+    BASELINE,
+    CATEGORIES,
+    DRIVE,
+    MODEL,
+    TRUTH,
+    new_figure,
+    new_panels,
+    verbatim,
+)
 from torchres.signals import Series
 
 # The last estimate is the model's, and those before it are what it is set against.
@@ -24,10 +32,11 @@ def plot_recordings(
 ) -> Figure:
     """A panel for each recording's `channel`. `estimates` maps a label to one array for each."""
     columns = 3 if len(recordings) > 8 else 2 if len(recordings) > 3 else 1
-    rows = ceil(len(recordings) / columns)
-    figure, axes = new_figure(rows, columns, (7 + 2.7 * columns, 1.4 + 1.8 * rows), squeeze=False)
+    figure, panels = new_panels(
+        len(recordings), columns, lambda down, across: (7 + 2.7 * across, 1.4 + 1.8 * down)
+    )
     style, truth = ("--", f"true {channel}") if estimates else ("-", channel)
-    for panel, (name, series) in zip(axes.flat, recordings.items(), strict=False):
+    for panel, (name, series) in zip(panels, recordings.items(), strict=True):
         if stimulus:
             panel.plot(series.times, series[stimulus], c=DRIVE, lw=1, label=f"stimulus {stimulus}")
         drawn = list(zip(reversed(dict(estimates or {}).items()), _ESTIMATE_COLOURS, strict=False))
@@ -36,11 +45,9 @@ def plot_recordings(
         panel.plot(series.times, series[channel], style, c=TRUTH, lw=0.8, label=truth)
         panel.set_ylabel(axis_label(channel, series.units[series.position(channel)]))
         panel.set_title(verbatim(name.replace("_", " ")), loc="left", fontsize="medium")
-    for panel in axes.flat[len(recordings) :]:
-        panel.set_visible(False)
-    for panel in axes.flat[max(len(recordings) - columns, 0) :]:
+    for panel in panels[-columns:]:
         panel.set_xlabel("time (s)")
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=5)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5)
     return figure
 
 

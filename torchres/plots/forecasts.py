@@ -1,12 +1,21 @@
-"""How a forecaster's errors grow, how its ridge was chosen, and which regimes it keeps."""
+"""How a forecaster's errors grow, how its settings were chosen, and which regimes it keeps."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from torchres.analysis.measures import VALID_ERROR
 from torchres.plots.style import BASELINE, MODEL, TRUTH, new_figure
+
+_PANELS = {
+    "rmse": "RMSE (share of the range)",
+    "valid_time": "valid prediction time (s)",
+    "diverged": "share of runs that diverged",
+    "fit_s": "time to fit (s)",
+}
 
 
 def plot_error_growth(errors: np.ndarray, step: float | None, title: str) -> Figure:
@@ -57,4 +66,33 @@ def plot_regimes(
         panel.set_ylabel(label)
     axes[-1, 0].set_xlabel("time (s)")
     axes[0, 0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
+    return figure
+
+
+def plot_order_sweep(table: pd.DataFrame) -> Figure:
+    """`table` has a row for each `order`."""
+    figure, axes = new_figure(2, 2, sharex=True)
+    for panel, (column, label) in zip(axes.flat, _PANELS.items(), strict=True):
+        panel.plot(table.order, table[column], "o-", color=MODEL)
+        panel.set(ylabel=label, xticks=table.order, yscale="log" if column == "fit_s" else "linear")
+    for panel in axes[-1]:
+        panel.set_xlabel("order")
+    return figure
+
+
+def plot_trials(trials: pd.DataFrame) -> Figure:
+    """`validation_error` against each other column, with the best trial marked."""
+    errors = trials["validation_error"]
+    settings = trials.drop(columns="validation_error").assign(trial=range(1, len(trials) + 1))
+    figure, axes = new_figure(1, settings.shape[1], sharey=True, squeeze=False)
+    for panel, (name, values) in zip(axes[0], settings.items(), strict=True):
+        panel.plot(values, errors, "o", color=BASELINE, alpha=0.6, label="trial")
+        panel.plot(values[errors.idxmin()], errors.min(), "*", color=MODEL, ms=14, label="best")
+        panel.set(xlabel=str(name).replace("_", " "), yscale="log")
+        if name == "ridge":
+            panel.set_xscale("log")
+        else:
+            panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes[0, 0].set_ylabel("closed-loop error (standard deviations)")
+    axes[0, -1].legend()
     return figure

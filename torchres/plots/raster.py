@@ -1,15 +1,15 @@
 """Spike rasters, coloured by label."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, PathPatch
+from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from torchres.plots.style import TRUTH, label_colours, new_figure, verbatim
+from torchres.plots.style import TRUTH, label_colours, label_legend, new_figure, verbatim
 from torchres.signals import SpikeTrains
 
 # Marks finer than this share of the time axis would fall on the same pixel.
@@ -53,7 +53,7 @@ def plot_raster(
         ylabel="Unit",
         title=verbatim(title),
     )
-    _legend(figure, {label: colours[label] for label in sorted(shown.label.unique())})
+    label_legend(figure, {label: colours[label] for label in sorted(shown.label.unique())})
     return figure
 
 
@@ -82,7 +82,7 @@ def plot_device_response(
         axes.set_title(verbatim(unit), loc="left", fontsize=9)
     panels[-1, 0].set(xlabel="Time (s)", xlim=(times[0], times[-1]))
     figure.supylabel("Read current (nA)", fontsize=10)
-    _legend(figure, {label: colours[label] for label in sorted(segments.label.unique())})
+    label_legend(figure, {label: colours[label] for label in sorted(segments.label.unique())})
     return figure
 
 
@@ -119,14 +119,3 @@ def _ticks(axes: Axes, spikes: SpikeTrains, origin: float, span: float) -> None:
             np.tile([Path.MOVETO, Path.LINETO], len(kept)),
         )
         axes.add_artist(PathPatch(path, edgecolor=TRUTH, linewidth=0.5 / thinned, snap=False))
-
-
-def _legend(figure: Figure, colours: Mapping[str, str]) -> None:
-    handles = [
-        Patch(facecolor="white", edgecolor=colour, label=label)
-        if label == "silent"
-        else Patch(facecolor=colour, label=verbatim(label))
-        for label, colour in colours.items()
-    ]
-    if handles:
-        figure.legend(handles=handles, loc="outside upper right", ncols=8, frameon=False)

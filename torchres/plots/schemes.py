@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from torchres.plots.style import BASELINE, CATEGORIES, SHADES, TRUTH, new_figure
+from torchres.plots.style import BASELINE, CATEGORIES, SHADES, TRUTH, draw_field, new_figure
 
 _COLOURS = {"euler": CATEGORIES[0], "midpoint": CATEGORIES[2], "rk4": CATEGORIES[6]}
 
@@ -72,16 +72,7 @@ def plot_lattice(
     exact = next(iter(fields.values()))
     extent = (0, step * (len(exact) - 1), -0.5, exact.shape[1] - 0.5)
     for axes, (name, field) in zip(pictures, fields.items(), strict=True):
-        image = axes.imshow(
-            field.T,
-            SHADES,
-            vmin=exact.min(),
-            vmax=exact.max(),
-            aspect="auto",
-            origin="lower",
-            extent=extent,
-            interpolation="nearest",
-        )
+        image = draw_field(axes, field.T, SHADES, (exact.min(), exact.max()), extent)
         axes.set_ylabel(f"{name}\nCell")
     figure.colorbar(image, ax=pictures, label=variable)
     for scheme, error in errors.items():

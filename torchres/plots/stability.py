@@ -16,7 +16,15 @@ from torchres.analysis import (
     SeriesExponent,
 )
 from torchres.plots.series import axis_label
-from torchres.plots.style import BASELINE, CATEGORIES, MODEL, TRUTH, new_figure, verbatim
+from torchres.plots.style import (
+    BASELINE,
+    CATEGORIES,
+    MODEL,
+    TRUTH,
+    new_figure,
+    new_panels,
+    verbatim,
+)
 
 Units = Mapping[str, str]
 
@@ -165,12 +173,12 @@ def orbits_figure(
         return path[:, 0], path[:, -1] if len(states) > 1 else np.roll(path[:, 0], -1)
 
     shown = orbits[:_MOST_ORBITS]
-    columns = min(len(shown), 3)
-    rows = -(-len(shown) // columns)
-    figure, grid = new_figure(rows, columns, (1 + 3.6 * columns, 0.8 + 3 * rows), squeeze=False)
+    figure, panels = new_panels(
+        len(shown), 3, lambda down, across: (1 + 3.6 * across, 0.8 + 3 * down)
+    )
     last = states[-1] if len(states) > 1 else f"next {states[0]}"
     faint, bold = ("-", "-") if is_joined else (".", "o")
-    for axes, orbit in zip(grid.flat, shown, strict=False):
+    for axes, orbit in zip(panels, shown, strict=True):
         x, y = plane(attractor)
         axes.plot(x[:-1], y[:-1], faint, color=BASELINE, linewidth=0.3, markersize=1, alpha=0.6)
         dot = 5 if len(orbit.states) < 100 else 1
@@ -178,7 +186,5 @@ def orbits_figure(
         axes.set(xlabel=with_unit(states[0], units), ylabel=with_unit(states[-1], units, last))
         caption = f"period {orbit.period:.6g}, multiplier {orbit.leading_multiplier:.4g}"
         axes.set_title(caption, fontsize="medium")
-    for axes in grid.flat[len(shown) :]:
-        axes.set_visible(False)
     figure.suptitle(verbatim(title))
     return figure

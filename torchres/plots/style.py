@@ -1,10 +1,11 @@
 """The look that all figures share: one colour for one meaning."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import cycle
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 TRUTH = "#222222"
 MODEL = "#D55E00"
@@ -63,3 +64,31 @@ def new_figure(
         panel.spines[["top", "right"]].set_visible(False)
         panel.set_prop_cycle(color=CATEGORIES)
     return figure, axes
+
+
+def new_panels(
+    count: int, columns: int, size: Callable[[int, int], Any]
+) -> tuple[Figure, list[Any]]:
+    """So many axes in rows of at most `columns`, on a figure of `size(rows, columns)`."""
+    shape = -(-count // columns), min(count, columns)
+    figure, grid = new_figure(*shape, size(*shape), squeeze=False)
+    for unused in grid.flat[count:]:
+        unused.remove()
+    return figure, list(grid.flat[:count])
+
+
+def draw_field(axes: Any, rows: Any, colours: Any, limits: Any, extent: Any) -> Any:
+    """An array as a picture that fills `axes`, with its first row at the bottom."""
+    style = {"aspect": "auto", "origin": "lower", "interpolation": "nearest"}
+    return axes.imshow(rows, colours, vmin=limits[0], vmax=limits[1], extent=extent, **style)
+
+
+def label_legend(figure: Figure, colours: Mapping[str, str]) -> None:
+    handles = [
+        Patch(facecolor="white", edgecolor=colour, label=label)
+        if label == "silent"
+        else Patch(facecolor=colour, label=verbatim(label))
+        for label, colour in colours.items()
+    ]
+    if handles:
+        figure.legend(handles=handles, loc="outside upper right", ncols=8, frameon=False)

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from torchres.plots.raster import plot_raster, unit_ticks
 from torchres.plots.style import BASELINE, label_colours, new_figure, verbatim
 from torchres.signals import SpikeTrains
-from torchres.signals.couplings import COUPLINGS
+from torchres.signals.labels import COUPLINGS
 
 
 def plot_synchrony_matrix(summary: pd.DataFrame, title: str = "") -> Figure:

@@ -6,9 +6,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
-from torchres.plots.style import BASELINE, MODEL, TRUTH, label_colours, new_figure
+from torchres.plots.style import (
+    BASELINE,
+    MODEL,
+    TRUTH,
+    draw_field,
+    label_colours,
+    label_legend,
+    new_figure,
+)
 
 _SYSTEM_COLOURS = {"memristor": MODEL, "integrate_and_reset": BASELINE}
 
@@ -39,20 +46,17 @@ def plot_stream(
     for label, shares in zip(labels, probabilities.T, strict=False):
         output.plot(times, shares, color=colours[label], linewidth=1)
     output.set(ylabel="Probability", ylim=(-0.03, 1.03))
-    bands.imshow(
-        np.stack(list(strips.values())),
+    palette, extent = (
         ListedColormap(list(colours.values())),
-        vmin=-0.5,
-        vmax=len(labels) - 0.5,
-        aspect="auto",
-        interpolation="nearest",
-        extent=(times[0], times[-1], len(strips) - 0.5, -0.5),
+        (*times[[0, -1]], len(strips) - 0.5, -0.5),
+    )
+    draw_field(
+        bands, np.stack(list(strips.values()))[::-1], palette, (-0.5, len(labels) - 0.5), extent
     )
     bands.hlines(np.arange(1, len(strips)) - 0.5, times[0], times[-1], "white", linewidth=2)
     bands.set_yticks(range(len(strips)), list(strips))
     bands.set(xlabel="Time (s)", xlim=(0, times[-1]))
-    handles = [Patch(facecolor=colour, label=label) for label, colour in colours.items()]
-    figure.legend(handles=handles, loc="outside upper right", ncols=len(labels), frameon=False)
+    label_legend(figure, colours)
     return figure
 
 

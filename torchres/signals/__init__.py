@@ -1,7 +1,6 @@
 """Spike trains and sampled series: checked once, trusted everywhere above."""
 
-from torchres.signals.recordings import Recordings, unbroken
 from torchres.signals.series import Series
 from torchres.signals.spike_trains import SpikeTrains
 
-__all__ = ["Recordings", "Series", "SpikeTrains", "unbroken"]
+__all__ = ["Series", "SpikeTrains"]

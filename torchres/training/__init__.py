@@ -1,1 +1,1 @@
-"""LightningModules, DataModules and the trainer."""
+"""The training loop, which knows only modules and examples."""

@@ -8,31 +8,29 @@ import torch
 from lightning import LightningDataModule
 from torch import Tensor, nn
 
-from torchres.checks import positive
+from torchres.signals.labels import UNMARKED
+from torchres.training.examples import Course, Examples
 from torchres.training.module import ModelModule
 from torchres.training.soap import Soap
-
-IGNORED = -1
-"""The label of a read that does not count."""
-
-Examples = tuple[Tensor, Tensor]
-"""Features, and their integer labels. The first axis of each counts the examples."""
 
 
 class Classification(ModelModule):
     """Fits `model.readout`, which turns features into logits (..., classes).
 
     Logs `train/loss`, `train/accuracy`, `val/loss` and `val/accuracy`. The learning rate warms up,
-    then falls to zero over the run. Override `loss` for another cost than cross-entropy.
+    then falls to zero over the run. If `model.sigmoid`, each class is its own logistic regression.
     """
 
     def __init__(self, model: nn.Module | dict[str, Any], learning_rate: float = 0.008) -> None:
         super().__init__(model)
-        self.learning_rate = positive("learning_rate", learning_rate)
+        self.learning_rate = learning_rate
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """The mean cost of `logits` (reads, classes) for `labels` (reads,)."""
-        return nn.functional.cross_entropy(logits, labels)
+        if not getattr(self.model, "sigmoid", False):
+            return nn.functional.cross_entropy(logits, labels)
+        targets = labels[:, None] == torch.arange(logits.shape[1], device=labels.device)
+        return nn.functional.binary_cross_entropy_with_logits(logits, targets.to(logits.dtype))
 
     def training_step(self, batch: Examples) -> Tensor:
         return self._scored(batch, "train")
@@ -56,7 +54,7 @@ class Classification(ModelModule):
 
     def _scored(self, batch: Examples, stage: str) -> Tensor:
         features, labels = batch
-        counted = labels.flatten().ne(IGNORED).nonzero()[:, 0]
+        counted = labels.flatten().ne(UNMARKED).nonzero()[:, 0]
         logits = self.model.readout(features).flatten(0, -2).index_select(0, counted)
         labels = labels.flatten()[counted]
         loss = self.loss(logits, labels)
@@ -72,24 +70,16 @@ class Classification(ModelModule):
 
 
 class DrawnExamples(LightningDataModule):
-    """Batches of examples from `draw(rng, count)`, which is called afresh for each epoch.
+    """Batches of examples from the course's `draw`, which is called afresh for each epoch.
 
     The generator is seeded by the epoch and the process's rank, so a resumed run sees the same
-    data and each process has a shard of its own. `draw` may return more examples than asked for.
+    data and each process has a shard of its own.
     """
 
-    def __init__(
-        self,
-        draw: Callable[[np.random.Generator, int], Examples],
-        validation: Examples,
-        *,
-        batch_size: int,
-        batches: int,
-        seed: int,
-    ) -> None:
+    def __init__(self, course: Course, seed: int) -> None:
         super().__init__()
-        self.draw, self.validation = draw, validation
-        self.batch_size, self.batches, self.seed = batch_size, batches, seed
+        self.draw, self.validation, self.seed = course.draw, course.validation, seed
+        self.batch_size, self.batches = course.training.batch_size, course.training.batches
 
     def train_dataloader(self) -> Any:
         return _Batches(self._epoch, self.batches)

@@ -1,37 +1,53 @@
-"""Closed-form fits under Lightning: each process accumulates its own shards."""
+"""Fits that need no gradient: select, accumulate, merge, solve."""
 
+from collections.abc import Sequence
 from functools import partial, reduce
 from operator import add
-from typing import Any
+from typing import Any, Protocol
 
-import torch.distributed
 from torch import nn
 
-from torchres.models.closed_form import ClosedFormJob, on_threads, single_threaded_blas
-from torchres.training.update_rule import UpdateRuleModule
+from torchres.compiled import on_threads
+from torchres.compiled.thread_limits import single_threaded_blas
+from torchres.progress import progress
+from torchres.training.trainer import Trainer
+
+_WAVE = 8
 
 
-class ClosedFormModule(UpdateRuleModule):
-    """Runs `job`, which fits `model`, as one epoch: `run.fit(module, one_step_an_epoch())`.
+class ClosedFormJob(Protocol):
+    """One model with its training data. `fit` and Lightning both call only these."""
 
-    The first process selects. Shards are merged in their own order, whoever accumulated them, so
-    any number of processes gives the result of one.
-    """
+    def select(self) -> Any:
+        """Choose whatever is unset. The choice may be pickled and sent to other processes."""
 
-    def __init__(self, model: nn.Module | dict[str, Any], job: ClosedFormJob | None = None) -> None:
-        super().__init__(model)
-        self.job: Any = job
+    def shards(self, choice: Any) -> Sequence[Any]:
+        """The parts of the data. They do not depend on how many workers there are."""
 
-    def update(self, batch: Any) -> None:
-        """Only selection tells how many shards there are, so the one step deals them out."""
-        job, trainer = self.job, self.trainer
-        with single_threaded_blas():
-            choice = trainer.strategy.broadcast(job.select() if trainer.is_global_zero else None)
-            shards = job.shards(choice)
-            own = shards[trainer.global_rank :: trainer.world_size]
-            by_process: list[Any] = [on_threads(partial(job.accumulate, choice), own)]
-            if trainer.world_size > 1:
-                by_process *= trainer.world_size
-                torch.distributed.all_gather_object(by_process, by_process[0])
-            turns = (divmod(k, trainer.world_size) for k in range(len(shards)))
-            job.solve(choice, reduce(add, (by_process[rank][turn] for turn, rank in turns)))
+    def accumulate(self, choice: Any, shard: Any) -> Any:
+        """One shard's statistics, which `+` merges."""
+
+    def solve(self, choice: Any, statistics: Any) -> None:
+        """Give the model its weights."""
+
+
+def fit_in_closed_form(model: nn.Module, job: ClosedFormJob, trainer: Trainer | None) -> None:
+    """Do the whole job in this process, or as one epoch of a `trainer`."""
+    if trainer:
+        from torchres.training.update_rules import ClosedFormModule
+
+        trainer.fit(ClosedFormModule(model, job), max_epochs=1, enable_progress_bar=False)
+        return
+    with single_threaded_blas():
+        choice = job.select()
+        job.solve(choice, accumulate_all(job, choice))
+
+
+def accumulate_all(job: ClosedFormJob, choice: Any) -> Any:
+    """The statistics of every shard, merged in order."""
+    shards = job.shards(choice)
+    # A wave at a time, which bounds the memory and moves the bar.
+    waves = [shards[start : start + _WAVE] for start in range(0, len(shards), _WAVE)]
+    shown = progress(waves, "Fitting") if len(waves) > 1 else waves
+    accumulate = partial(job.accumulate, choice)
+    return reduce(add, (part for wave in shown for part in on_threads(accumulate, wave)))

@@ -5,8 +5,9 @@ from typing import Any
 from lightning import LightningModule
 from torch import nn
 
-from torchres.models.checkpoint import checkpoint_of
-from torchres.models.description import rebuild
+from torchres.checkpoints.description import rebuild
+from torchres.checkpoints.files import checkpoint_of
+from torchres.checkpoints.migrations import migrate
 
 
 class ModelModule(LightningModule):
@@ -24,6 +25,9 @@ class ModelModule(LightningModule):
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         return self.model(*inputs, **options)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        migrate(checkpoint)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         ours = checkpoint_of(self.model)

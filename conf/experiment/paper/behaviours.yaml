@@ -6,4 +6,4 @@ defaults:
   - /model@compare.xgboost.model: paper_trees
   - _self_
 
-study: torchres.experiments.estimation.unseen.unseen_stimuli
+study: torchres.experiments.estimation.unseen_stimuli

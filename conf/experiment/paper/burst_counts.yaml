@@ -5,4 +5,4 @@ defaults:
   - /model: paper_estimator
   - _self_
 
-study: torchres.experiments.estimation.unseen.unseen_stimuli
+study: torchres.experiments.estimation.unseen_stimuli

@@ -4,7 +4,7 @@ defaults:
   - /system: lorenz
   - _self_
 
-study: torchres.experiments.networks.schemes.convergence_orders
+study: torchres.experiments.paper.schemes.convergence_orders
 steps:
   euler: [1e-5, 2e-5, 4e-5, 8e-5, 1.6e-4]
   midpoint: [1e-4, 2e-4, 4e-4, 8e-4, 1.6e-3]

@@ -3,7 +3,7 @@
 defaults:
   - /device: default
 
-study: torchres.experiments.devices.characteristics.characteristics
+study: torchres.experiments.paper.device.characteristics
 sweeps: 46
 # The log-normal spread of the drive from one sweep to the next.
 cycle_noise: 0.3

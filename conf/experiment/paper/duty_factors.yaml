@@ -5,7 +5,7 @@ defaults:
   - /model: paper_estimator
   - _self_
 
-study: torchres.experiments.estimation.unseen.unseen_stimuli
+study: torchres.experiments.estimation.unseen_stimuli
 data:
   protocol:
     test: [0.15, 0.2, 0.25, 0.3, 0.35]

@@ -5,6 +5,6 @@ defaults:
   - /model: paper_readout
   - /data: pattern_windows
 
-study: torchres.experiments.windows.classify.classify_windows
+study: torchres.experiments.windows.classify_windows
 both_phases: true
 stream_seconds: 600

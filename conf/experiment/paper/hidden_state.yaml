@@ -8,7 +8,7 @@ defaults:
   - /model@compare.dual.fed_by.model: paper_trees
   - _self_
 
-study: torchres.experiments.estimation.unseen.unseen_stimuli
+study: torchres.experiments.estimation.unseen_stimuli
 compare:
   # Trained on the true x, and then fed the trees' estimate.
   dual:

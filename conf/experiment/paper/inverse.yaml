@@ -5,7 +5,7 @@ defaults:
   - /model: paper_estimator
   - _self_
 
-study: torchres.experiments.estimation.unseen.unseen_stimuli
+study: torchres.experiments.estimation.unseen_stimuli
 data:
   inputs: [v, x, i]
   targets: [V]

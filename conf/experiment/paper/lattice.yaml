@@ -4,7 +4,7 @@ defaults:
   - /system: lorenz
   - _self_
 
-study: torchres.experiments.networks.schemes.lattice
+study: torchres.experiments.paper.schemes.lattice
 cells: 16
 coupling: 0.5
 schemes: [euler, midpoint, rk4]

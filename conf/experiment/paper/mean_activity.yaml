@@ -4,7 +4,7 @@ defaults:
   - /system: smooth_mrnn
   - _self_
 
-study: torchres.experiments.networks.mean_activity.mean_activity
+study: torchres.experiments.paper.binary_network.mean_activity
 cases:
   - { gain: 1.25, dissipation: 0.25 }
   - { gain: 1.0, dissipation: 0.4 }

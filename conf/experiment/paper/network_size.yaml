@@ -5,7 +5,7 @@ defaults:
   - /system: lorenz
   - _self_
 
-study: torchres.experiments.networks.emulator_design.select_size
+study: torchres.experiments.paper.emulator.select_size
 sizes: [8, 16, 24, 32, 48, 64, 80, 100, 128, 256]
 count: 20_000
 free_steps: 20_000

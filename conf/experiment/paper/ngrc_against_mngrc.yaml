@@ -6,7 +6,7 @@ defaults:
   - /system@data.systems.neuron.system: neuron
   - _self_
 
-study: torchres.experiments.forecasting.paper.reservoirs
+study: torchres.experiments.paper.forecasts.reservoirs
 model:
   order: 3
 variants:

@@ -5,7 +5,7 @@ defaults:
   - /system: neuron
   - _self_
 
-study: torchres.experiments.forecasting.paper.order_sweep
+study: torchres.experiments.paper.forecasts.order_sweep
 # The paper goes on to 14, which has 76,840 features.
 orders: [1, 2, 3, 4, 5, 6, 7, 8]
 data:

@@ -5,7 +5,7 @@ defaults:
   - /data: pump
   - _self_
 
-study: torchres.experiments.networks.parameters.compare_variants
+study: torchres.experiments.paper.binary_network.compare_variants
 model:
   leak: [1.0, 0.7, 0.5, 0.3, 0.6, 0.05]
   inhibition: [1.5, 1.0, 1.0, 1.0, 0.3, 1.0]

@@ -5,7 +5,7 @@ defaults:
   - /data: pump
   - _self_
 
-study: torchres.experiments.networks.parameters.search_parameters
+study: torchres.experiments.paper.binary_network.search_parameters
 data:
   free_steps: 8000
   window: 500

@@ -5,7 +5,7 @@ defaults:
   - /data: pump
   - _self_
 
-study: torchres.experiments.networks.parameters.sensitivities
+study: torchres.experiments.paper.binary_network.sensitivities
 parameters:
   - activator_decay
   - activator_gain

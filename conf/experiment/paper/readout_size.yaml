@@ -4,5 +4,5 @@ defaults:
   - /device: default
   - /model: paper_readout
 
-study: torchres.experiments.windows.sweeps.readout_size
+study: torchres.experiments.paper.readouts.readout_size
 sizes: [2, 4, 8, 16, 31]

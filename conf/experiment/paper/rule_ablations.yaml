@@ -5,7 +5,7 @@ defaults:
   - /system: lorenz
   - _self_
 
-study: torchres.experiments.networks.emulator_design.ablate_rule
+study: torchres.experiments.paper.emulator.ablate_rule
 count: 5000
 passes: 24
 free_steps: 20_000

@@ -6,7 +6,7 @@ defaults:
   - /data: peaks
   - _self_
 
-study: torchres.experiments.networks.emulator_design.slope_sensitivity
+study: torchres.experiments.paper.emulator.slope_sensitivity
 # The one-step error that a pruned network may have.
 tolerance: 0.005
 trainer:

@@ -4,7 +4,7 @@ defaults:
   - /system: lorenz
   - _self_
 
-study: torchres.experiments.networks.schemes.step_sweep
+study: torchres.experiments.paper.schemes.step_sweep
 schemes: [euler, midpoint, rk4]
 steps: [1e-3, 0.2]
 points: 40

@@ -4,7 +4,7 @@ defaults:
   - /model: paper_forecaster
   - _self_
 
-study: torchres.experiments.forecasting.paper.transfer
+study: torchres.experiments.paper.forecasts.transfer
 model:
   _target_: torchres.models.forecasting.Forecaster
   # V is one more input, taken once.

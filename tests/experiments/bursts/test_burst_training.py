@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from torchres.datasets.marks import UNMARKED
+from torchres.cli.handlers.spikes import mark_bursts
 from torchres.errors import InputError
-from torchres.experiments.bursts.predict import predict
-from torchres.experiments.bursts.scores import compared, errors, marked_roles, roles_of
-from torchres.experiments.request import Request
 from torchres.io import read_labels, read_spikes
 from torchres.models.bursts.roles import CONTINUES, ENDS, OUTSIDE
+from torchres.models.bursts.scores import compared, errors, marked_roles, roles_of
+from torchres.runs.results import Request
 from torchres.signals import SpikeTrains
+from torchres.signals.labels import UNMARKED
 
 
 def marks(*rows):
@@ -31,7 +31,7 @@ def test_marks_on_noisy_bursts_halve_max_intervals_error(small_run, public_data,
     data = f"data.path={folder}/noisy_bursts_spikes.csv", f"data.labels={tmp_path}/marks.csv"
     model = small_run("bursts", *data, "trainer.max_epochs=4").model
     others = spikes.select(spikes.units[25:])
-    scores = compared(model, others, roles_of(others, truth))
+    scores = compared(others, model.predict(others), roles_of(others, truth))
     # Cotterill et al. 2016 give 0.055 and 0.098 as MaxInterval's medians.
     assert scores["max_interval_false_negatives"] == pytest.approx(0.055, abs=0.01)
     assert scores["max_interval_false_positives"] == pytest.approx(0.098, abs=0.015)
@@ -55,7 +55,7 @@ def test_marks_with_no_spike_outside_bursts_do_not_make_everything_a_burst(small
     assert share_marked(run.model, steady) < 0.02
 
     request = Request(tmp_path / "spikes.csv", tmp_path / "out.csv")
-    predict(run.model, request, labels=str(tmp_path / "marks.csv"), end=100)
+    mark_bursts(run.model, request, labels=str(tmp_path / "marks.csv"), end=100)
     assert len(pd.read_csv(tmp_path / "out.csv")) == 40
     assert pd.read_csv(tmp_path / "out_summary.csv").burst_count.tolist() == [40]
     assert "max_interval_error" in pd.read_csv(tmp_path / "out_scores.csv").measure.tolist()

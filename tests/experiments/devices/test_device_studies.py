@@ -6,11 +6,11 @@ import pytest
 
 import torchres
 from torchres.cli import main
+from torchres.cli.handlers.devices import drive_device
 from torchres.errors import InputError
-from torchres.experiments.devices.columns import measurement_in
-from torchres.experiments.devices.predict import predict
-from torchres.experiments.request import Request
 from torchres.io import read_series
+from torchres.models.devices.columns import measurement_in
+from torchres.runs.results import Request
 
 
 def test_the_default_device_has_its_calibrated_characteristics(small_run):
@@ -46,7 +46,7 @@ def test_predict_applies_a_files_voltage(small_run, tmp_path):
         tmp_path / "v.csv", index=False
     )
     request = Request(tmp_path / "v.csv", tmp_path / "i.csv")
-    predict(small_run("device_fit").model, request, initial_state=0)
+    drive_device(small_run("device_fit").model, request, initial_state=0)
     assert pd.read_csv(tmp_path / "i.csv").current_A.iloc[-1] == pytest.approx(20e-9, rel=0.02)
 
 

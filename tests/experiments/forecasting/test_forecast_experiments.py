@@ -11,7 +11,7 @@ import torchres
 from torchres.cli.predict import predict
 from torchres.errors import InputError
 from torchres.models.forecasting import Forecaster
-from torchres.training.closed_form import ClosedFormModule
+from torchres.training.update_rules import ClosedFormModule
 
 SETTINGS = ("data.targets=[level]", "data.drives=[valve]", "model.delays=1", "model.order=2")
 

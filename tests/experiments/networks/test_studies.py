@@ -15,7 +15,7 @@ from torchres.datasets.pump import Pump
 from torchres.dynamics import Lorenz, simulate
 from torchres.errors import InputError
 from torchres.signals import Series
-from torchres.training.plasticity import BogdanovHebbModule, TeacherForcingModule
+from torchres.training.update_rules import BogdanovHebbModule, TeacherForcingModule
 
 
 @pytest.fixture(scope="module")

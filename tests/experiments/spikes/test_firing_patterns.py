@@ -5,11 +5,11 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import torchres
-from torchres.datasets.patterns import LabelledTrain, paper_train
+from torchres.cli.handlers.spikes import label_units
+from torchres.datasets.patterns import SwitchingTrain, paper_train
 from torchres.errors import InputError
-from torchres.experiments.request import Request
-from torchres.experiments.spikes.predict import predict
-from torchres.experiments.spikes.scores import switching_scores
+from torchres.experiments.patterns import switching_scores
+from torchres.runs.results import Request
 from torchres.signals import SpikeTrains
 from torchres.training.classification import Classification
 
@@ -88,7 +88,7 @@ def test_predict_writes_whole_tables_and_zoomed_reads(small_run, files, tmp_path
         on_marks(small_run, files).model,
         Request(files / "spikes.csv", tmp_path / "o.csv"),
     )
-    predict(model, request, units=["001"], start=10, end=12, reads=True)
+    label_units(model, request, units=["001"], start=10, end=12, reads=True)
     segments, summary, reads = (
         pd.read_csv(tmp_path / f"o{suffix}.csv", dtype={"unit": str})
         for suffix in ("", "_summary", "_reads")
@@ -112,13 +112,13 @@ def test_a_bad_zoom_is_refused_before_anything_is_written(
 ):
     request = Request(files / "spikes.csv", tmp_path / "o.csv")
     with pytest.raises(InputError, match=message):
-        predict(small_run("firing_patterns").model, request, **options)
+        label_units(small_run("firing_patterns").model, request, **options)
     assert not list(tmp_path.iterdir())
 
 
 def test_switching_scores_match_a_case_worked_by_hand():
     times = 0.05 + 0.1 * np.arange(100)
-    stream = LabelledTrain(np.empty(0), np.array([0.0, 5.0]), np.array([0, 1]))
+    stream = SwitchingTrain(np.empty(0), np.array([0.0, 5.0]), np.array([0, 1]))
     codes = np.repeat([0, 2, 0, 5, 1], [20, 2, 30, 3, 45])
     scores = switching_scores(times, codes[None], [stream])
     assert scores == pytest.approx(

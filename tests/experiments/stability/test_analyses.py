@@ -6,9 +6,9 @@ import pytest
 
 from torchres.dynamics import Logistic, Lorenz, RandomSteps, simulate
 from torchres.errors import DivergenceError, InputError
-from torchres.experiments.configs import compose
-from torchres.experiments.launch import launch
 from torchres.models.forecasting import Forecaster
+from torchres.runs.configs import compose
+from torchres.runs.launch import launch
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ def test_the_compiled_loop_equals_the_torch_one(circuit, device):
 def test_accumulating_in_torch_as_a_gpu_would_gives_the_same_weights(circuit, monkeypatch):
     clipped = np.minimum(circuit[0], 0.2), circuit[1]
     compiled = cubic(saturate=True, noise=1e-3).fit(*(own[:900] for own in clipped))
-    monkeypatch.setattr(TrainingData, "_is_worth_moving", lambda *_: True)
+    monkeypatch.setattr(TrainingData, "gpu_for", lambda *_: torch.device("cpu"))
     in_torch = cubic(saturate=True, noise=1e-3).fit(*(own[:900] for own in clipped))
     torch.testing.assert_close(in_torch.weight, compiled.weight, rtol=0, atol=1e-7)
 
@@ -188,7 +188,7 @@ def test_a_value_that_is_not_finite_is_named_and_the_model_is_kept(lorenz, value
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda m, y, u: m.forecast(y[:1], 5, u[:6]), "has 1 rows, but the delay line needs 2"),
+        (lambda m, y, u: m.forecast(y[:1], 5, u[:6]), "has 1 rows, but the model needs 2"),
         (lambda m, y, u: m.forecast(y[:9], 5, u[:5]), "14 in all, but has 5"),
         (lambda m, y, u: m.forecast(y[:9], 5), "needs drive="),
         (lambda m, y, u: m.forecast(np.hstack([y, y]), 5, 0.0), "has 2 channels"),

@@ -8,7 +8,7 @@ import torch
 import torchres
 from torchres.analysis.measures import nrmse, rmse, valid_prediction_time
 from torchres.models.forecasting import Forecaster
-from torchres.models.forecasting.refinement import FreeRuns
+from torchres.models.forecasting.families.polynomial.refinement import FreeRuns
 
 
 def lyapunov_times(model, orbit):
@@ -87,14 +87,16 @@ def test_refinement_sees_through_noise(refined, circuit):
 
 
 def test_the_gradient_of_the_free_runs_is_autograds(refined, circuit):
-    data = refined.fitting(noisy(circuit[0], 0.2)[:1500], circuit[1][:1500]).data
-    runs = FreeRuns(data, data.pieces(1500), 2, 30, np.ones(1))
+    data = refined._job(noisy(circuit[0], 0.2)[:1500], circuit[1][:1500]).data
+    runs = FreeRuns(data, data.whole, 2, 30, np.ones(1))
     history, drive, truth = (torch.tensor(own) for own in runs.windows)
     (y0, u0), (y1, u1) = refined.offset, refined.scale
     inputs = torch.cat([history[..., 1:], drive], 1) * u1 + u0
     scaled = (refined(history[..., :1] * y1 + y0, 30, inputs) - y0) / y1
     (expected,) = torch.autograd.grad((scaled - truth).square().sum() / 2, refined.weight)
-    np.testing.assert_allclose(-runs.linearised(refined.loop).matrix[:-1, -1:], expected, atol=1e-8)
+    np.testing.assert_allclose(
+        -runs.linearised(refined.rule.loop).matrix[:-1, -1:], expected, atol=1e-8
+    )
 
 
 def test_a_tuned_model_survives_saving_and_a_short_update(refined, circuit, tmp_path):

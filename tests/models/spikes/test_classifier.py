@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import torchres
-from torchres.compiled.torch_threads import torch_threads
+from torchres.compiled.thread_limits import torch_threads
 from torchres.datasets.patterns import PATTERNS, paper_train, switching_stream
 from torchres.errors import InputError
 from torchres.models.spikes import summarise_units

@@ -11,7 +11,7 @@ from torchres import SpikeTrains
 from torchres.datasets.synchrony import coupled_trains
 from torchres.errors import InputError
 from torchres.models.synchrony import summarise_groups
-from torchres.signals.couplings import ANTI_PHASE, IN_PHASE, UNSYNCHRONISED
+from torchres.signals.labels import ANTI_PHASE, IN_PHASE, UNSYNCHRONISED
 
 
 @pytest.fixture(scope="module")

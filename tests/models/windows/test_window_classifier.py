@@ -65,10 +65,10 @@ def test_noise_hurts_the_papers_readout_and_the_saved_model_keeps_its_noise(smal
 
 
 def test_the_integrator_counts_each_spike_of_the_window_once():
-    from torchres.experiments.windows.fitting import Sample
-    from torchres.nn.memristor import Pulses
+    from torchres.experiments.windows import Sample
+    from torchres.nn.memristor import FlatTrains
 
-    sample = Sample(Pulses.of([[-0.1, 0.0, 0.3, 0.31, 0.619], [0.4]]), np.zeros(2), 0)
+    sample = Sample(FlatTrains.of([[-0.1, 0.0, 0.3, 0.31, 0.619], [0.4]]), np.zeros(2), 0)
     assert sample.counts(0.62, 2).tolist() == [[2, 2], [0, 1]]
 
 

@@ -8,7 +8,13 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from torchres.errors import InputError
-from torchres.nn.memristor import Memristor, MemristorReservoir, Pulses, VolatileMemristor, drive
+from torchres.nn.memristor import (
+    FlatTrains,
+    Memristor,
+    MemristorReservoir,
+    VolatileMemristor,
+    drive,
+)
 from torchres.signals import SpikeTrains
 
 BANK = [0.006, 0.04, 2.0]
@@ -149,7 +155,7 @@ def test_a_batch_equals_its_members_alone_in_every_form():
     alone = torch.cat([reservoir([train], 20) for train in TRAINS])
     assert torch.equal(reservoir(SpikeTrains(dict(enumerate(TRAINS))), 20), alone)
     assert torch.equal(
-        reservoir(Pulses.of(TRAINS), np.tile(0.02 * np.arange(1, 21), (3, 1))), alone
+        reservoir(FlatTrains.of(TRAINS), np.tile(0.02 * np.arange(1, 21), (3, 1))), alone
     )
     assert torch.equal(reservoir(dict(enumerate(TRAINS)), 20), alone)
     before = reservoir.stream(3).before_spikes(TRAINS)

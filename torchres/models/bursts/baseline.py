@@ -8,18 +8,18 @@ import pandas as pd
 from torchres import io
 from torchres.checks import not_negative
 from torchres.models.bursts.tables import burst_table
-from torchres.nn.memristor import Pulses
+from torchres.nn.memristor import FlatTrains
 
 
 def max_interval(spikes: Any, **settings: float) -> pd.DataFrame:
     """Return MaxInterval's bursts as a `BurstDetector` does. `max_interval_spans` has the settings."""
     trains = io.read_spikes(spikes)
     checked = {name: not_negative(name, value) for name, value in settings.items()}
-    return burst_table(trains, *max_interval_spans(Pulses.of(trains), **checked))
+    return burst_table(trains, *max_interval_spans(FlatTrains.of(trains), **checked))
 
 
 def max_interval_spans(
-    spikes: Pulses,
+    spikes: FlatTrains,
     start_interval: float = 0.17,
     end_interval: float = 0.3,
     shortest_gap: float = 0.2,

@@ -10,22 +10,24 @@ from torch import Tensor
 
 from torchres import io
 from torchres.checks import share, whole
-from torchres.compiled.torch_threads import torch_threads
+from torchres.compiled.thread_limits import torch_threads
 from torchres.errors import InputError
+from torchres.models.bursts.examples import BurstTraining, course_of
 from torchres.models.bursts.features import SPANS, feature_counts, spike_features
 from torchres.models.bursts.readout import STEADY, BurstReadout
 from torchres.models.bursts.roles import CONTINUES, ENDS, OUTSIDE, ROLES, likeliest_bursts
 from torchres.models.bursts.tables import burst_table
-from torchres.models.model import Model
-from torchres.nn.memristor import MemristorReservoir, Pulses
+from torchres.models.trains.model import SpikeModel
+from torchres.nn.memristor import FlatTrains, MemristorReservoir
 from torchres.progress import progress
+from torchres.training.examples import Course
 
 _BLOCK_SPIKES = 50_000
 # After this many relaxation times a spike has left no trace in float32.
 _MEMORY = 16
 
 
-class BurstDetector(Model):
+class BurstDetector(SpikeModel):
     """Marks the first and last spike of each burst. It looks both ways in time, so it cannot stream.
 
     A bank of memristors is read just before each spike, once with time running forwards and once
@@ -38,6 +40,8 @@ class BurstDetector(Model):
         threshold: The probability from which a spike is taken to be in a burst. Raise it for
             fewer false positives. It can be changed after training.
     """
+
+    _training = BurstTraining
 
     def __init__(
         self,
@@ -63,7 +67,7 @@ class BurstDetector(Model):
     @torch_threads(1)
     def forward(self, spikes: Any) -> Tensor:
         """Return log-probabilities (spikes, 3): outside bursts, continues one, or ends one."""
-        blocks = list(self._blocks(Pulses.of(io.read_spikes(spikes))))
+        blocks = list(self._blocks(FlatTrains.of(io.read_spikes(spikes))))
         parts = [self.readout.centre.new_empty(0, len(ROLES))]
         for block, own in progress(blocks, "Finding bursts"):
             classes = self.readout(spike_features(self.reservoir, block)[own])
@@ -94,7 +98,11 @@ class BurstDetector(Model):
             "train experiment=firing_patterns."
         )
 
-    def _blocks(self, spikes: Pulses) -> Iterator[tuple[Pulses, slice]]:
+    def _course(self, spikes: Any, labels: Any, training: BurstTraining, seed: int) -> Course:
+        self.readout.blur = 0.0 if labels is None else training.blur
+        return course_of(self.reservoir, spikes, labels, training, seed)
+
+    def _blocks(self, spikes: FlatTrains) -> Iterator[tuple[FlatTrains, slice]]:
         """Yield overlapping pieces of bounded size, and the rows that each one answers for."""
         times, offsets = spikes
         slowest = self.reservoir.time_constants or [float(self.reservoir.memristor.time_constant())]
@@ -107,5 +115,7 @@ class BurstDetector(Model):
             before, after = times[offsets[head] : earliest], times[latest : offsets[tail + 1]]
             start = offsets[head] + np.searchsorted(before, times[earliest] - memory)
             stop = latest + np.searchsorted(after, times[latest] + memory, side="right")
-            block = Pulses(times[start:stop], offsets[head : tail + 2].clip(start, stop) - start)
+            block = FlatTrains(
+                times[start:stop], offsets[head : tail + 2].clip(start, stop) - start
+            )
             yield block, slice(first - start, last + 1 - start)

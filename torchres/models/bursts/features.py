@@ -6,7 +6,7 @@ from torch import Tensor
 
 from torchres.models.bursts.baseline import max_interval_spans
 from torchres.models.bursts.roles import CONTINUES, OUTSIDE, roles_in
-from torchres.nn.memristor import MemristorReservoir, Pulses
+from torchres.nn.memristor import FlatTrains, MemristorReservoir
 
 # Intervals on each side of a spike that the readout is given.
 NEIGHBOURS = 4
@@ -25,14 +25,14 @@ def feature_counts(reservoir: MemristorReservoir) -> tuple[int, int]:
     return 2 * reservoir.size + 3 * NEIGHBOURS + 2 + context, context
 
 
-def spike_features(reservoir: MemristorReservoir, spikes: Pulses) -> Tensor:
+def spike_features(reservoir: MemristorReservoir, spikes: FlatTrains) -> Tensor:
     """Return one float32 row for each spike.
 
     It holds the bank's reads just before the spike, with time running forwards and backwards; the
     nearest intervals; and MaxInterval's verdict, since marks often follow that rule closely and a
     few hundred bursts do not teach its sharp thresholds. Then come averages over the spikes around.
     """
-    reversed_spikes = Pulses(-spikes.times[::-1], len(spikes.times) - spikes.offsets[::-1])
+    reversed_spikes = FlatTrains(-spikes.times[::-1], len(spikes.times) - spikes.offsets[::-1])
     forwards = reservoir.stream(spikes.units).before_spikes(spikes)
     backwards = (
         reservoir.stream(spikes.units, reservoir.seed + 1).before_spikes(reversed_spikes).flip(0)
@@ -44,7 +44,7 @@ def spike_features(reservoir: MemristorReservoir, spikes: Pulses) -> Tensor:
     return torch.cat([forwards, backwards, intervals, verdict, *context], dim=1)
 
 
-def _context(reads: Tensor, following: Tensor, spikes: Pulses) -> tuple[Tensor, ...]:
+def _context(reads: Tensor, following: Tensor, spikes: FlatTrains) -> tuple[Tensor, ...]:
     """Return the usual reads and log interval, and how far mean intervals exceed that one.
 
     The excess is the same at any rate of firing: small for steady firing, and large for bursts.
@@ -60,7 +60,7 @@ def _context(reads: Tensor, following: Tensor, spikes: Pulses) -> tuple[Tensor, 
     return usual, typical, (torch.cat([means, paces], dim=1) - typical).asinh()
 
 
-def _local_mean(values: Tensor, spikes: Pulses) -> Tensor:
+def _local_mean(values: Tensor, spikes: FlatTrains) -> Tensor:
     index, owners = np.arange(len(values)), spikes.owners()
     low = torch.from_numpy(np.maximum(index - CONTEXT, spikes.offsets[owners])).to(values.device)
     high = torch.from_numpy(np.minimum(index + CONTEXT + 1, spikes.offsets[owners + 1])).to(low)
@@ -68,7 +68,7 @@ def _local_mean(values: Tensor, spikes: Pulses) -> Tensor:
     return (sums.index_select(0, high) - sums.index_select(0, low)).float() / (high - low)[:, None]
 
 
-def _paces(spikes: Pulses) -> np.ndarray:
+def _paces(spikes: FlatTrains) -> np.ndarray:
     """Return the log of the mean interval over each span after a spike, then before it."""
     index, owners, times = np.arange(len(spikes.times)), spikes.owners(), spikes.times
     first, last = spikes.offsets[owners], spikes.offsets[owners + 1] - 1
@@ -81,7 +81,7 @@ def _paces(spikes: Pulses) -> np.ndarray:
     return np.log(paces.clip(_SHORTEST_INTERVAL, _LONGEST_INTERVAL))
 
 
-def _intervals(spikes: Pulses) -> np.ndarray:
+def _intervals(spikes: FlatTrains) -> np.ndarray:
     """Return the log of each interval near a spike; then, for each size of group, that of the
     longest interval in the tightest group that has the spike in it."""
     # Units are set NEIGHBOURS slots apart, so that no window reaches into the next one.

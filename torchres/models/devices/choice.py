@@ -1,12 +1,10 @@
 """Which memristor an experiment uses: the default, a fitted one, or the user's own class."""
 
-from __future__ import annotations
-
 import os
 from pkgutil import resolve_name
 
+from torchres.checkpoints.files import load
 from torchres.errors import InputError
-from torchres.models.checkpoint import load
 from torchres.nn.memristor import Memristor, VolatileMemristor
 
 

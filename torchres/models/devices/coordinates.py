@@ -1,7 +1,5 @@
 """The numbers that a fit searches over, and the device parameters that they stand for."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

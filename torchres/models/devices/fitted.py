@@ -1,19 +1,15 @@
 """A device fitted to a measurement."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from torchres.models.model import Model
-from torchres.nn.memristor import Memristor, Response, drive
-
-if TYPE_CHECKING:
-    import pandas as pd
+from torchres.nn.memristor import Memristor
+from torchres.nn.memristor.waveform import Response, drive
 
 # A quantity with a larger standard error than this is not determined.
 DETERMINED_WITHIN = 0.1
@@ -68,8 +64,6 @@ class FittedDevice(Model):
 
     def report(self) -> pd.DataFrame:
         """Return each `parameter`, its `value` and `standard_error`, and if it is `determined`."""
-        import pandas as pd
-
         rows = [
             (name, *pair, name not in self.undetermined) for name, pair in self.estimates.items()
         ]

@@ -1,13 +1,11 @@
 """Fitting a device's parameters and initial state to a measurement, from several starts."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
 from torchres.checks import whole
-from torchres.compiled.torch_threads import torch_threads
+from torchres.compiled.thread_limits import torch_threads
 from torchres.errors import ConvergenceError
 from torchres.models.devices.coordinates import Coordinates, coordinates_for
 from torchres.models.devices.fitted import FittedDevice

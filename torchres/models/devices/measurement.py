@@ -1,7 +1,5 @@
 """A device's measured voltage and current, in SI units."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +44,7 @@ class Measurement:
                 "measured at the other terminal, reverse its sign."
             )
 
-    def thinned(self, samples: int) -> Measurement:
+    def thinned(self, samples: int) -> "Measurement":
         """Return about so many samples, or more to keep both sides of every jump in voltage."""
         if len(self.time) <= samples:
             return self

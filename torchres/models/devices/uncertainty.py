@@ -1,11 +1,11 @@
 """How noisy a measurement is, and how closely it fixes each fitted quantity."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+
+from torchres.analysis.measures import autocovariance
 
 Function = Callable[[np.ndarray], np.ndarray]
 
@@ -68,8 +68,7 @@ def redundancy(residuals: np.ndarray) -> float:
 
     An imperfect model leaves neighbouring residuals alike, and they must not count as new evidence.
     """
-    power = np.abs(np.fft.rfft(residuals, 2 * len(residuals))) ** 2
-    covariance = np.fft.irfft(power)[: len(residuals)]
+    covariance = autocovariance(residuals)
     positive = covariance[: max(int(np.argmax(covariance <= 0)), 1)]
     return float(2 * positive.sum() / covariance[0] - 1) if covariance[0] > 0 else 1.0
 

@@ -3,25 +3,31 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from torchres.errors import InputError
-from torchres.models.estimation import search
-from torchres.models.estimation.pieces import FOLDS, Piece, count_rows, folds_of, usable
-from torchres.models.estimation.search import Folds, ReadoutTrial, TreeTrial
+from torchres.models.estimation.layouts import Blocks, LayoutSpace, oldest_lag
+from torchres.models.estimation.search import (
+    FOLDS,
+    CrossValidation,
+    ValidatedStage,
+    ValidatedTrees,
+    best,
+)
+from torchres.models.estimation.settings import EstimatorSettings
 from torchres.models.estimation.trees import ESTIMATE_HISTORY, TreeSettings
-from torchres.models.estimation.windows import Layout, Windows, oldest_lag
-
-if TYPE_CHECKING:
-    from torchres.models.estimation.estimator import StateEstimator
+from torchres.models.series.selection import select
+from torchres.models.series.splits import after, consecutive_folds, count_rows
+from torchres.models.series.stretches import Stretches
 
 logger = logging.getLogger(__name__)
 
 _MOST_FEATURES = 540
 _ROWS_PER_FEATURE = 8
 _LEAST_ROWS = 5 * FOLDS
+# Longer data is validated on this many rows, in parts spread evenly over each fold.
+_VALIDATION_ROWS, _PARTS_PER_FOLD = 24_000, 6
 _TREE_COUNTS = (20, 50, 100)
 # Rounds times outputs times channels: this keeps the search of a wide table to seconds.
 _TREE_WORK = 2_000
@@ -43,50 +49,47 @@ _USELESS = 0.9
 class Choice:
     """The stages to fit, and the validation errors of each method that was tried."""
 
-    first: ReadoutTrial | None
-    trees: TreeTrial | None
-    second: ReadoutTrial | None
+    first: ValidatedStage | None
+    trees: ValidatedTrees | None
+    second: ValidatedStage | None
     errors: dict[str, np.ndarray]
     spread: np.ndarray
     """Each target's standard deviation, which is the unit of its errors."""
 
 
-def choose(model: "StateEstimator", pieces: Sequence[Piece], through: list[int]) -> Choice:
-    """Validate whatever `model` leaves open. Only the dual path's second readout estimates all
-    targets; the stages before it estimate those numbered `through`.
+def choose(given: EstimatorSettings, data: Stretches, first_data: Stretches) -> Choice:
+    """Validate whatever is left open. Only the dual path's second readout estimates all targets;
+    the stages before it estimate those of `first_data`.
     """
-    windows = _windows(model, pieces)
-    layouts = windows.layouts(model.delays, model.strides, model.order)
+    space = _space(given, data)
+    layouts = space.layouts(given.delays, given.strides, given.order)
     # Delays that are given bound the trees' history too, whatever `max_history` says.
-    reach = max(map(oldest_lag, layouts)) - windows.centre
-    windows = replace(windows, history=reach if model.delays else max(reach, windows.history))
-    wider = replace(
-        windows,
-        channels=windows.channels + len(through),
-        history=min(_SECOND_HISTORY, windows.history),
-        features=min(_SECOND_FEATURES, windows.features),
-    )
-    second_layouts = wider.layouts(model.delays, model.strides, model.order)
-    folds = _folds(pieces, model.method, windows, second_layouts)
-    own = [[piece.only(through) for piece in fold] for fold in folds]
+    reach = max(map(oldest_lag, layouts)) - space.centre
+    space = replace(space, history=reach if given.delays else max(reach, space.history))
+    sizes = min(_SECOND_HISTORY, space.history), min(_SECOND_FEATURES, space.features)
+    wider = LayoutSpace(space.channels + first_data.outputs, space.centre, *sizes)
+    second_layouts = wider.layouts(given.delays, given.strides, given.order)
+    on_all = _cross_validation(data, given.method, space, second_layouts)
+    validation = replace(on_all, data=first_data)
 
-    readouts: list[ReadoutTrial] = []
-    if model.trees_on != "delays" or model.method in ("auto", "mngrc"):
-        readouts = search.best_readouts(own, windows, layouts, model.ridge)
-    first = readouts[0] if readouts else None
+    stages: list[ValidatedStage] = []
+    if given.trees_on != "delays" or given.method in ("auto", "mngrc"):
+        stages = validation.polynomials(space, layouts, given.ridge)
+    first = stages[0] if stages else None
     trees = second = None
-    exact = model.method == "auto" and readouts[0].errors.max() < _TOO_EXACT_FOR_TREES
-    if model.method != "mngrc" and not exact:
-        trees = _best_trees(model, own, windows, readouts)
+    exact = given.method == "auto" and stages[0].errors.max() < _TOO_EXACT_FOR_TREES
+    if given.method != "mngrc" and not exact:
+        trees = _best_trees(given, validation, space, stages)
     is_useful = trees and trees.errors.min() < _USELESS
-    if trees and (model.method == "dual" or (model.method == "auto" and is_useful)):
-        joined = search.with_estimates(folds, trees)
-        second = search.best_readouts(joined, wider, second_layouts, model.ridge)[0]
-        second = replace(second, caution=max(second.caution, trees.caution))
+    if trees and (given.method == "dual" or (given.method == "auto" and is_useful)):
+        second = on_all.with_estimates(trees).polynomials(wider, second_layouts, given.ridge)[0]
+        second = replace(second, penalty=max(second.penalty, trees.penalty))
     trials = {"mngrc": first, "xgboost": trees, "dual": second}
     tried = {name: trial for name, trial in trials.items() if trial}
-    costs = {name: trial.cost / _WORTH_A_STAGE**k for k, (name, trial) in enumerate(tried.items())}
-    method = min(costs, key=costs.__getitem__) if model.method == "auto" else model.method
+    penalties = {name: tried[name].penalty / _WORTH_A_STAGE**k for k, name in enumerate(tried)}
+    method = given.method
+    if method == "auto":
+        method = select(tried, lambda name: tried[name].error, penalty=penalties.__getitem__)
     if min(trial.errors.min() for trial in (first, trees) if trial) >= _USELESS:
         logger.warning(
             "On held-out rows the estimates are hardly better than a constant. The observed "
@@ -97,45 +100,53 @@ def choose(model: "StateEstimator", pieces: Sequence[Piece], through: list[int])
         trees if method != "mngrc" else None,
         second if method == "dual" else None,
         {name: trial.errors for name, trial in tried.items()},
-        search.spread(folds),
+        on_all.spread,
     )
 
 
-def _windows(model: "StateEstimator", pieces: Sequence[Piece]) -> Windows:
-    rows, channels = count_rows(pieces), pieces[0].inputs.shape[1]
+def _space(given: EstimatorSettings, data: Stretches) -> LayoutSpace:
+    lengths = np.array([max(piece.rows - given.look_ahead, 0) for piece in data.whole])
+    rows, channels = int(lengths.sum()), data.stretches[0][1].shape[1]
     # Weighted by length, so that a few scraps between gaps do not shorten the memory.
-    typical = sum(len(piece.targets) ** 2 for piece in pieces) // max(rows, 1)
+    typical = int(lengths @ lengths) // max(rows, 1)
     features = max(min(_MOST_FEATURES, rows // _ROWS_PER_FEATURE), channels + 1)
-    history = min(model.max_history, typical // 6)
-    return Windows(channels, max(model.look_ahead, 0), history, features)
+    history = min(given.max_history, typical // 6)
+    return LayoutSpace(channels, max(given.look_ahead, 0), history, features)
 
 
-def _folds(pieces: Sequence[Piece], method: str, windows: Windows, second: list[Layout]) -> Folds:
+def _cross_validation(
+    data: Stretches, method: str, space: LayoutSpace, second: list[Blocks]
+) -> CrossValidation:
     """Only rows that every candidate can estimate, so that all are scored on the same ones."""
-    context = windows.centre + windows.history
+    context = space.centre + space.history
     if method != "mngrc":
-        context += min(ESTIMATE_HISTORY, windows.history)
+        context += min(ESTIMATE_HISTORY, space.history)
     if method in ("auto", "dual"):
         context += max(map(oldest_lag, second))
-    if (rows := count_rows(usable(pieces, context))) < _LEAST_ROWS:
+    if (rows := count_rows(pieces := after(data.whole, context))) < _LEAST_ROWS:
         raise InputError(
             f"Too few rows to fit: each estimate needs {context} other rows of its recording, "
             f"which leaves {rows} to learn from. At least {_LEAST_ROWS} are needed."
         )
-    return folds_of(pieces, context)
+    # Neighbouring rows are too alike to validate each other.
+    folds = consecutive_folds(pieces, FOLDS, _PARTS_PER_FOLD, _VALIDATION_ROWS)
+    return CrossValidation(data, folds, context, space.centre)
 
 
 def _best_trees(
-    model: "StateEstimator", folds: Folds, windows: Windows, readouts: Sequence[ReadoutTrial]
-) -> TreeTrial:
+    given: EstimatorSettings,
+    validation: CrossValidation,
+    space: LayoutSpace,
+    stages: Sequence[ValidatedStage],
+) -> ValidatedTrees:
     """Trees on a linear readout cannot run away as a polynomial can, so that is tried too."""
-    outputs = folds[0][0].targets.shape[1]
-    affordable = max(_TREE_WORK / (outputs * (windows.channels + outputs)), _TREE_COUNTS[0])
-    counts = [model.trees] if model.trees else [k for k in _TREE_COUNTS if k <= affordable]
-    history = windows.history if model.trees_on == "delays" else min(windows.history, _TREE_HISTORY)
+    outputs = validation.data.outputs
+    affordable = max(_TREE_WORK / (outputs * (space.channels + outputs)), _TREE_COUNTS[0])
+    counts = [given.trees] if given.trees else [k for k in _TREE_COUNTS if k <= affordable]
+    history = space.history if given.trees_on == "delays" else min(space.history, _TREE_HISTORY)
     settings = TreeSettings(
-        model.trees_on, windows.centre, history, max(counts), model.depth, model.seed
+        given.trees_on, space.centre, history, max(counts), given.depth, given.seed
     )
-    useful = [*readouts[:1], *(r for r in readouts[1:] if r.errors.min() < _USEFUL_START)]
-    below: Sequence[ReadoutTrial | None] = [None] if model.trees_on == "delays" else useful
-    return min((search.try_trees(folds, settings, counts, own) for own in below), key=search.cost)
+    useful = [*stages[:1], *(own for own in stages[1:] if own.errors.min() < _USEFUL_START)]
+    below: Sequence[ValidatedStage | None] = [None] if given.trees_on == "delays" else useful
+    return best(validation.trees(settings, counts, own) for own in below)

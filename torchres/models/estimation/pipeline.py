@@ -1,15 +1,14 @@
 """The stages of a fitted estimator, in the order in which they run."""
 
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 from torch import nn
 
-from torchres.models.estimation.pieces import side_by_side
-from torchres.models.estimation.readout import Readout
-from torchres.models.estimation.trees import Trees, TreeSettings
-from torchres.nn.monomials import Block
+from torchres.checkpoints.description import describe, rebuild
+from torchres.models.estimation.stage import Stage, side_by_side
+from torchres.models.estimation.trees import SAVED_TREE_SETTINGS, Trees
 
 
 class Pipeline(nn.Module):
@@ -18,10 +17,7 @@ class Pipeline(nn.Module):
     """
 
     def __init__(
-        self,
-        first: Readout | None = None,
-        trees: Trees | None = None,
-        second: Readout | None = None,
+        self, first: Stage | None = None, trees: Trees | None = None, second: Stage | None = None
     ) -> None:
         super().__init__()
         self.first, self.trees, self.second = first, trees, second
@@ -45,30 +41,23 @@ class Pipeline(nn.Module):
         estimate = self.trees.estimate(inputs, self.first)
         return self.second.estimate(side_by_side(inputs, estimate)) if self.second else estimate
 
-    def get_extra_state(self) -> dict[str, Any]:
-        return {
-            "first": _described(self.first),
-            "trees": self.trees and asdict(self.trees.settings),
-            "second": _described(self.second),
+    def described(self) -> dict[str, Any]:
+        """All but the weights, as plain values."""
+        stages = {"first": self.first, "second": self.second}
+        return {"trees": self.trees and SAVED_TREE_SETTINGS.write(self.trees.settings)} | {
+            name: stage and {"reservoir": describe(stage.reservoir), "ridges": stage.ridges}
+            for name, stage in stages.items()
         }
 
-    def set_extra_state(self, state: dict[str, Any]) -> None:
-        self.first, self.second = _rebuilt(state["first"]), _rebuilt(state["second"])
-        self.trees = state["trees"] and Trees(TreeSettings(**state["trees"]))
-
-    def __str__(self) -> str:
-        return ", then ".join(
-            str(stage) for stage in (self.first, self.trees, self.second) if stage
+    @classmethod
+    def rebuilt(cls, state: dict[str, Any], classes: Iterable[type] = ()) -> Self:
+        first, second = (
+            own and Stage(rebuild(own["reservoir"], classes), own["ridges"])
+            for own in (state["first"], state["second"])
+        )
+        return cls(
+            first, state["trees"] and Trees(SAVED_TREE_SETTINGS.read(state["trees"])), second
         )
 
-
-def _described(readout: Readout | None) -> dict[str, Any] | None:
-    if readout is None:
-        return None
-    return {"blocks": [asdict(block) for block in readout.blocks], "ridges": readout.ridges}
-
-
-def _rebuilt(state: dict[str, Any] | None) -> Readout | None:
-    if state is None:
-        return None
-    return Readout([Block(**block) for block in state["blocks"]], state["ridges"])
+    def __str__(self) -> str:
+        return ", then ".join(map(str, filter(None, (self.first, self.trees, self.second))))

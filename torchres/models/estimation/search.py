@@ -4,31 +4,41 @@ An error is each output's root mean square over the held-out rows, in its standa
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
+from typing import TypeVar
 
 import numpy as np
 
+from torchres.compiled import on_threads
 from torchres.errors import InputError
-from torchres.models.closed_form import on_threads
-from torchres.models.estimation.pieces import FOLDS, Piece, last, side_by_side
-from torchres.models.estimation.readout import Readout, TrainingFeatures, count_levels
+from torchres.models.estimation.layouts import Blocks, LayoutSpace
+from torchres.models.estimation.stage import (
+    Stage,
+    count_levels,
+    last,
+    redundant_features,
+)
 from torchres.models.estimation.trees import Trees, TreeSettings
-from torchres.models.estimation.windows import Layout, Windows, oldest_lag
+from torchres.models.series.ridge_path import all_but, ridge_path
+from torchres.models.series.scaling import scaling_of
+from torchres.models.series.selection import select
+from torchres.models.series.splits import Folds, Piece, after, count_rows, other_folds
+from torchres.models.series.stretches import Stretches
 from torchres.nn.monomials import count_features
+from torchres.nn.ngrc import PolynomialReservoir
+from torchres.nn.reservoir import Reservoir
 from torchres.nn.ridge import RidgeStatistics
 from torchres.progress import progress
 
-Folds = Sequence[Sequence[Piece]]
-PerPiece = Sequence[Sequence[np.ndarray]]
-
+FOLDS = 4
 # Validation holds some thirty square matrices of this side, 50 MB each.
 MAX_FEATURES = 2_500
 # Up to this many features QR is cheap, and reaches the tiny ridges that exact relations want.
 _QR_FEATURES = 100
-_RIDGES_PER_ROW = {True: 10.0 ** np.arange(-16, 0), False: 10.0 ** np.arange(-13, 0)}
+_RIDGE_DECADES = range(1, 17)
 _RIDGE_TOLERANCE = 1.02
 # Errors below this are all as good as exact, and the smallest model that gets there wins.
 _NEGLIGIBLE = 1e-3
@@ -43,185 +53,209 @@ _TREE_LABELS = 12_000
 
 
 @dataclass(frozen=True)
-class Trial:
+class Validated:
     errors: np.ndarray
-    caution: float
-    """How much worse than `errors` new data is feared to be, beside other trials."""
+    penalty: float
+    """A factor on the error, for complexity and for doing worse on unseen states."""
 
     @property
-    def cost(self) -> float:
-        return _geometric_mean(self.errors + _NEGLIGIBLE) * self.caution
+    def error(self) -> float:
+        return _geometric_mean(self.errors + _NEGLIGIBLE)
 
 
 @dataclass(frozen=True)
-class ReadoutTrial(Trial):
-    layout: Layout
+class ValidatedStage(Validated):
+    reservoir: Reservoir
     ridges: np.ndarray
     by_fold: list[RidgeStatistics]
 
-    def readout(self, held_out: int | None = None) -> Readout:
-        """The readout fitted to all folds, or to all but one."""
-        kept = (part for fold, part in enumerate(self.by_fold) if fold != held_out)
-        return Readout(self.layout, self.ridges.tolist()).solve(RidgeStatistics.merged(kept))
+    def fitted(self, statistics: RidgeStatistics) -> Stage:
+        stage = Stage(self.reservoir, self.ridges.tolist())
+        stage.readout.solve(statistics)
+        return stage
 
 
 @dataclass(frozen=True)
-class TreeTrial(Trial):
+class ValidatedTrees(Validated):
     settings: TreeSettings
-    below: ReadoutTrial | None
-    estimates: PerPiece
-    """The estimates of trees that never saw the piece's fold."""
+    below: ValidatedStage | None
+    estimates: list[np.ndarray]
+    """For each piece, the estimates of trees that never saw its fold."""
 
 
-cost = attrgetter("cost")
+Entrant = TypeVar("Entrant", bound=Validated)
 
 
-def best_readouts(
-    folds: Folds, windows: Windows, layouts: Sequence[Layout], ridge: float | None
-) -> list[ReadoutTrial]:
-    """The best of `layouts`; then the best linear one, if another."""
-    regions = _regions(folds, windows.centre)
-    levels = count_levels([piece for fold in folds for piece in fold])
-    attempt = partial(_try_readout, folds, regions, levels, ridge)
-    best = attempt(layouts[0])
-    linear = [best] if layouts[0][0].order == 1 else []
-    for layout in progress(layouts[1:], "Choosing the features"):
-        if best.cost <= _NEGLIGIBLE * _size_penalty(layout):
-            continue  # It would lose even with no error.
-        trial = attempt(layout)
-        best = min(best, trial, key=cost)
-        if layout[0].order == 1:
-            linear = [min([*linear, trial], key=cost)]
-    if linear and oldest_lag(linear[0].layout) > oldest_lag(best.layout):
-        both = best.layout + linear[0].layout
-        if replace(windows, features=2 * windows.features).allows(both):
-            best = min(best, attempt(both), key=cost)
-    return [best, *(trial for trial in linear if trial is not best)]
+def best(entrants: Iterable[Entrant]) -> Entrant:
+    return select(entrants, attrgetter("error"), penalty=attrgetter("penalty"))
 
 
-def _try_readout(
-    folds: Folds, regions: PerPiece, levels: list[int], ridge: float | None, layout: Layout
-) -> ReadoutTrial:
-    """Validate one layout along the ridge path, or at the `ridge` given.
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """Every row of `folds` has `context` rows before it. Targets lag the inputs by `centre` rows."""
 
-    Under a repeated stimulus every stretch of time has a twin, and memorising would pass for
-    learning. So regions of the state space are held out as well, wherever in time they occur.
-    """
-    if (count := count_features(layout)) > MAX_FEATURES:
+    data: Stretches
+    folds: Folds
+    context: int
+    centre: int
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return [piece for fold in self.folds for piece in fold]
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        return self.data.spread(self.pieces)
+
+    def polynomials(
+        self, space: LayoutSpace, layouts: Sequence[Blocks], ridge: float | None
+    ) -> list[ValidatedStage]:
+        """The best of `layouts`; then the best linear one, if another."""
+        tried: dict[Blocks, ValidatedStage] = {}
+        for layout in progress(layouts, "Choosing the features"):
+            # One that would lose even with no error is not tried.
+            floor = _NEGLIGIBLE * _complexity_penalty(count_features(layout), layout)
+            if all(own.error * own.penalty > floor for own in tried.values()):
+                _require_size(count_features(layout))
+                tried[layout] = self.stage(PolynomialReservoir(layout), ridge)
+        winner, linear = best(tried.values()), [tried[own] for own in tried if own[0].order == 1]
+        linear = linear and [best(linear)]
+        if linear and linear[0].reservoir.warmup > winner.reservoir.warmup:
+            both = _blocks(winner.reservoir) + _blocks(linear[0].reservoir)
+            if replace(space, features=2 * space.features).allows(both):
+                winner = best([winner, self.stage(PolynomialReservoir(both), ridge)])
+        return [winner, *(own for own in linear if own is not winner)]
+
+    def stage(self, reservoir: Reservoir, ridge: float | None) -> ValidatedStage:
+        """Validate one reservoir along the ridge path, or at the `ridge` given.
+
+        Under a repeated stimulus every stretch of time has a twin, and memorising would pass for
+        learning. So regions of the state space are held out as well, wherever in time they occur.
+        """
+        exact, unused = (
+            reservoir.out_features <= _QR_FEATURES,
+            redundant_features(reservoir, self._levels),
+        )
+        by_region = partial(self._by_region, reservoir, unused, exact)
+        cells = on_threads(by_region, list(zip(self.folds, self._regions, strict=True)))
+        folds, regions = (
+            [*map(RidgeStatistics.merged, own)] for own in (cells, zip(*cells, strict=True))
+        )
+        rows = sum(part.rows for part in folds)
+        path = ridge_path(_RIDGE_DECADES, rows, exact) if ridge is None else np.array([ridge])
+        in_time, in_space = (_path_errors(parts, path) / self.spread for parts in (folds, regions))
+        transfer = ((in_space + _NEGLIGIBLE) / (in_time + _NEGLIGIBLE)) ** _REGION_WEIGHT
+        # Of the ridges that validate equally well, the largest, which is first, is the safest.
+        places = [
+            select(range(len(path)), own.item, within=_RIDGE_TOLERANCE, negligible=_NEGLIGIBLE / 10)
+            for own in ((in_time + _NEGLIGIBLE) * transfer).T
+        ]
+        chosen = places, np.arange(len(places))
+        penalty = _complexity_penalty(reservoir.out_features, _blocks(reservoir))
+        penalty *= _geometric_mean(transfer[chosen])
+        return ValidatedStage(in_time[chosen], penalty, reservoir, path[places], folds)
+
+    def trees(
+        self, settings: TreeSettings, counts: Sequence[int], below: ValidatedStage | None
+    ) -> ValidatedTrees:
+        """The best of `counts` trees. The stage `below` them is refitted for each fold."""
+        data, most_rows = self.data, _TREE_LABELS // self.data.outputs + 1000
+
+        def out_of_fold(fold: int) -> list[list[np.ndarray]]:
+            stage = below.fitted(all_but(below.by_fold, fold)) if below else None
+            trees = Trees(settings).fit(data, other_folds(self.folds, fold), stage, most_rows, 1)
+            inputs = (data.inputs(piece, self.context) for piece in self.folds[fold])
+            return [[trees.estimate(own, stage, count) for count in counts] for own in inputs]
+
+        by_piece = (own for fold in on_threads(out_of_fold, range(FOLDS)) for own in fold)
+        targets, validated = np.concatenate([data.targets(own) for own in self.pieces]), []
+        for count, *estimates in zip(counts, *by_piece, strict=True):
+            scored = np.concatenate(
+                [last(own, p.rows) for own, p in zip(estimates, self.pieces, strict=True)]
+            )
+            errors = np.sqrt(np.square(scored - targets).mean(0)) / self.spread
+            own, penalty = replace(settings, count=count), below.penalty if below else 1.0
+            validated.append(ValidatedTrees(errors, penalty, own, below, estimates))
+        return best(validated)
+
+    def with_estimates(self, trees: ValidatedTrees) -> "CrossValidation":
+        """With the trees' out-of-fold estimates as further inputs, and each piece as a stretch.
+
+        A readout trained on the true states would differentiate the steps that trees make.
+        """
+        context, stretches = len(trees.estimates[0]) - self.pieces[0].rows, []
+        for piece, estimate in zip(self.pieces, trees.estimates, strict=True):
+            rows = np.hstack([self.data.columns(piece, context).T, estimate])
+            stretches.append(tuple(np.hsplit(rows, [self.data.outputs])))
+        data = Stretches(stretches, scaling_of(stretches, "none"))
+        pieces = iter(after(data.whole, context))
+        folds = [[next(pieces) for _ in fold] for fold in self.folds]
+        return CrossValidation(data, folds, context, self.centre)
+
+    @cached_property
+    def _levels(self) -> list[int]:
+        return count_levels([self.data.inputs(piece, self.context) for piece in self.pieces])
+
+    @cached_property
+    def _regions(self) -> list[np.ndarray]:
+        """For each fold's rows, which of `FOLDS` sets of clusters the state belongs to."""
+        from scipy.cluster.vq import kmeans2, vq
+
+        data, centre = self.data, self.centre
+        states = np.vstack(
+            [np.hstack([data.inputs(p, centre)[: p.rows], data.targets(p)]) for p in self.pieces]
+        )
+        states = states / (np.ptp(states, axis=0) + 1e-12)
+        random = np.random.default_rng(0)
+        # Data with few distinct states leaves clusters empty, which does no harm.
+        with warnings.catch_warnings(action="ignore"):
+            jittered = states + random.normal(0, 1e-6, states.shape)
+            centres, _ = kmeans2(jittered, _CLUSTERS, minit="++", seed=random)
+        return np.split(
+            vq(states, centres)[0] % FOLDS, np.cumsum([*map(count_rows, self.folds)])[:-1]
+        )
+
+    def _by_region(
+        self,
+        reservoir: Reservoir,
+        unused: list[int],
+        exact: bool,
+        fold: tuple[list[Piece], np.ndarray],
+    ) -> list[RidgeStatistics]:
+        (pieces, region), data = fold, self.data
+        features = np.concatenate(
+            [reservoir.features(data.inputs(p, reservoir.warmup)) for p in pieces]
+        )
+        features[:, unused], targets = 0, np.concatenate([data.targets(own) for own in pieces])
+        empty = partial(RidgeStatistics.empty, reservoir.out_features, data.outputs, exact)
+        return [empty().add(features[region == k], targets[region == k]) for k in range(FOLDS)]
+
+
+def _require_size(features: int) -> None:
+    if features > MAX_FEATURES:
         raise InputError(
-            f"These channels, delays and orders make {count:,} features; an estimator takes at "
+            f"These channels, delays and orders make {features:,} features; an estimator takes at "
             f"most {MAX_FEATURES:,}. Lower the order or the delays."
         )
-    features, unit = TrainingFeatures(layout, levels), spread(folds)
-    exact = count <= _QR_FEATURES
-    cells = on_threads(lambda k: _by_region(features, folds[k], regions[k], exact), range(FOLDS))
-    by_fold = [RidgeStatistics.merged(row) for row in cells]
-    by_region = [RidgeStatistics.merged(column) for column in zip(*cells, strict=True)]
-    rows = sum(part.rows for part in by_fold)
-    path = rows * _RIDGES_PER_ROW[exact] if ridge is None else np.array([ridge])
-    in_time, in_space = (_path_errors(parts, path) / unit for parts in (by_fold, by_region))
-    fragility = ((in_space + _NEGLIGIBLE) / (in_time + _NEGLIGIBLE)) ** _REGION_WEIGHT
-    feared = (in_time + _NEGLIGIBLE) * fragility
-    # Of the ridges that validate equally well, the largest is the safest on new data.
-    good = feared <= _RIDGE_TOLERANCE * feared.min(0) + _NEGLIGIBLE / 10
-    chosen = len(path) - 1 - good[::-1].argmax(0), np.arange(len(unit))
-    caution = _geometric_mean(fragility[chosen]) * _size_penalty(layout)
-    return ReadoutTrial(in_time[chosen], caution, layout, path[chosen[0]], by_fold)
 
 
-def try_trees(
-    folds: Folds, settings: TreeSettings, counts: Sequence[int], below: ReadoutTrial | None
-) -> TreeTrial:
-    """Validate trees at each of `counts`. The readout `below` them is refitted for each fold."""
-    most_rows = _TREE_LABELS // folds[0][0].targets.shape[1] + 1000
-
-    def out_of_fold(index: int) -> list[list[np.ndarray]]:
-        readout = below.readout(held_out=index) if below else None
-        rest = [piece for k, fold in enumerate(folds) if k != index for piece in fold]
-        trees = Trees(settings).fit(rest, readout, most_rows, threads=1)
-        return [[trees.estimate(p.inputs, readout, k) for p in folds[index]] for k in counts]
-
-    by_count = zip(*on_threads(out_of_fold, range(FOLDS)), strict=True)
-    caution = below.caution if below else 1.0
-    trials = (
-        TreeTrial(_errors(folds, own), caution, replace(settings, count=count), below, own)
-        for count, own in zip(counts, by_count, strict=True)
-    )
-    return min(trials, key=cost)
+def _blocks(reservoir: Reservoir) -> Blocks:
+    return reservoir.blocks if isinstance(reservoir, PolynomialReservoir) else ()
 
 
-def with_estimates(folds: Folds, trial: TreeTrial) -> Folds:
-    """The folds with the trees' out-of-fold estimates as further inputs.
-
-    A readout trained on the true states would differentiate the steps that trees make.
-    """
-    return [
-        [Piece(side_by_side(p.inputs, own), p.targets) for p, own in zip(*pair, strict=True)]
-        for pair in zip(folds, trial.estimates, strict=True)
-    ]
-
-
-def spread(folds: Folds) -> np.ndarray:
-    """Each target's standard deviation, or 1 for a constant one."""
-    each = np.concatenate([piece.targets for fold in folds for piece in fold]).std(0)
-    return np.where(each > 1e-12, each, 1.0)
-
-
-def _size_penalty(layout: Layout) -> float:
+def _complexity_penalty(features: int, layout: Blocks) -> float:
     mixing = max((block.order - 1 for block in layout if len(block.lags[0]) > 1), default=0)
-    return count_features(layout) ** _SIZE_PENALTY * _MIXING_PENALTY**mixing
-
-
-def _regions(folds: Folds, centre: int) -> PerPiece:
-    """For each target row, which of `FOLDS` sets of clusters its state belongs to."""
-    from scipy.cluster.vq import kmeans2, vq
-
-    states = [
-        [side_by_side(p.inputs[: len(p.inputs) - centre], p.targets) for p in f] for f in folds
-    ]
-    together = np.concatenate([own for fold in states for own in fold])
-    width = np.ptp(together, axis=0) + 1e-12
-    random = np.random.default_rng(0)
-    with warnings.catch_warnings():
-        # Data with few distinct states leaves clusters empty, which does no harm.
-        warnings.simplefilter("ignore")
-        jittered = together / width + random.normal(0, 1e-6, together.shape)
-        centres, _ = kmeans2(jittered, _CLUSTERS, minit="++", seed=random)
-    return [[vq(own / width, centres)[0] % FOLDS for own in fold] for fold in states]
-
-
-def _by_region(
-    source: TrainingFeatures,
-    fold: Sequence[Piece],
-    regions: Sequence[np.ndarray],
-    exact: bool,
-) -> list[RidgeStatistics]:
-    features = np.concatenate([source.of(piece) for piece in fold])
-    targets, region = np.concatenate([p.targets for p in fold]), np.concatenate(regions)
-    sizes = features.shape[1], targets.shape[1]
-    return [
-        RidgeStatistics.empty(*sizes, exact).add(features[region == k], targets[region == k])
-        for k in range(FOLDS)
-    ]
+    return features**_SIZE_PENALTY * _MIXING_PENALTY**mixing
 
 
 def _path_errors(parts: Sequence[RidgeStatistics], path: np.ndarray) -> np.ndarray:
     """(ridges, targets), with each of `parts` held out in turn."""
 
-    def squares(held_out: RidgeStatistics) -> list[np.ndarray]:
-        rest = RidgeStatistics.merged(part for part in parts if part is not held_out)
-        return [held_out.squared_error(rest.solve(ridge)) for ridge in path]
+    def squares(held_out: int) -> list[np.ndarray]:
+        rest = all_but(parts, held_out)
+        return [parts[held_out].squared_error(rest.solve(ridge)) for ridge in path]
 
-    return np.sqrt(np.sum(on_threads(squares, parts), 0) / sum(part.rows for part in parts))
-
-
-def _errors(folds: Folds, estimates: PerPiece) -> np.ndarray:
-    misses = [
-        last(own, len(piece.targets)) - piece.targets
-        for pair in zip(folds, estimates, strict=True)
-        for piece, own in zip(*pair, strict=True)
-    ]
-    return np.sqrt(np.square(np.concatenate(misses)).mean(0)) / spread(folds)
+    return np.sqrt(np.sum(on_threads(squares, range(FOLDS)), 0) / sum(own.rows for own in parts))
 
 
 def _geometric_mean(values: np.ndarray) -> float:

@@ -9,8 +9,7 @@ import numpy as np
 from torchres.checks import not_negative, positive, whole
 from torchres.compiled import kernel
 from torchres.errors import InputError
-from torchres.models.estimation.shapes import is_flat
-from torchres.signals import Recordings
+from torchres.io.recordings import Recordings
 
 # A change of more standard deviations than this is a jump of the level, and not noise.
 _JUMP = 4.0
@@ -75,5 +74,5 @@ def _each_stretch(estimate: Any, smooth: Callable[[np.ndarray, int], np.ndarray]
             for start, stop in pairwise(sorted({0, *edges, *series.breaks, len(values)})):
                 if np.isfinite(values[start]):
                     values[start:stop] = smooth(values[start:stop].copy(), channel)
-        results.append(result[:, 0] if is_flat(estimate) else result)
+        results.append(result[:, 0] if recordings.is_flat else result)
     return recordings.in_same_form(results)

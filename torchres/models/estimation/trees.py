@@ -9,8 +9,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from torchres.models.estimation.pieces import Piece, count_rows, last, side_by_side, usable
-from torchres.models.estimation.readout import Readout
+from torchres.checkpoints.description import Serialiser
+from torchres.models.estimation.stage import Stage, last, side_by_side
+from torchres.models.series.splits import Piece, after, chunks, count_rows
+from torchres.models.series.stretches import Stretches
 
 TREE_INPUTS = ("residual", "delays", "features")
 # The rows of MNGRC's own estimate, before the current one, that trees on its residual see.
@@ -21,7 +23,7 @@ _BINS = 128
 
 @dataclass(frozen=True)
 class TreeSettings:
-    """`inputs` is one of `TREE_INPUTS`; `centre` and `history` are as in `Windows`."""
+    """`inputs` is one of `TREE_INPUTS`; `centre` and `history` are as in `LayoutSpace`."""
 
     inputs: str
     centre: int
@@ -31,15 +33,18 @@ class TreeSettings:
     seed: int
 
 
+SAVED_TREE_SETTINGS = Serialiser(TreeSettings, "inputs centre history count depth seed")
+
+
 class Trees(nn.Module):
-    """Gradient-boosted trees, which need a `Readout` unless they work on delays alone."""
+    """Gradient-boosted trees, which need a `Stage` unless they work on delays alone."""
 
     def __init__(self, settings: TreeSettings) -> None:
         super().__init__()
         self.settings = settings
         self.booster: Any = None
 
-    def warmup(self, readout: Readout | None) -> int:
+    def warmup(self, readout: Stage | None) -> int:
         history = self.settings.history
         own = self.settings.centre + sum(_widths(history))
         if readout is None:
@@ -49,18 +54,24 @@ class Trees(nn.Module):
         return max(own, readout.warmup + sum(_widths(min(ESTIMATE_HISTORY, history))))
 
     def fit(
-        self, pieces: Sequence[Piece], readout: Readout | None, most_rows: int, threads: int
+        self,
+        data: Stretches,
+        pieces: Sequence[Piece],
+        readout: Stage | None,
+        most_rows: int,
+        threads: int,
     ) -> "Trees":
         """Grow the trees on at most `most_rows` rows, evenly spaced."""
         import xgboost
 
-        pieces = usable(pieces, self.warmup(readout))
+        warmup = self.warmup(readout)
+        pieces = after(pieces, warmup)
         every = ceil(count_rows(pieces) / most_rows)
         columns, labels = [], []
-        for inputs, targets in (chunk for piece in pieces for chunk in piece.chunks(_CHUNK_ROWS)):
-            shown, start = self._view(inputs, readout)
+        for chunk in chunks(pieces, _CHUNK_ROWS):
+            shown, start = self._view(data.inputs(chunk, warmup), readout)
             columns.append(shown[::every].astype(np.float32))
-            labels.append((targets - start)[::every])
+            labels.append((data.targets(chunk) - start)[::every])
         # XGBoost ignores gains under a fixed threshold, so small residuals are magnified.
         label = np.concatenate(labels)
         scale = float(label.std()) or 1.0
@@ -73,7 +84,7 @@ class Trees(nn.Module):
         self.booster.set_attr(scale=repr(scale))
         return self
 
-    def estimate(self, inputs: np.ndarray, readout: Readout | None, count: int = 0) -> np.ndarray:
+    def estimate(self, inputs: np.ndarray, readout: Stage | None, count: int = 0) -> np.ndarray:
         """The estimate of the first `count` trees, or of all."""
         warmup, scale = self.warmup(readout), float(self.booster.attr("scale"))
         parts = []
@@ -83,7 +94,7 @@ class Trees(nn.Module):
             parts.append(start + scale * leaves.reshape(len(shown), -1).astype(np.float64))
         return np.concatenate(parts)
 
-    def _view(self, inputs: np.ndarray, readout: Readout | None) -> tuple[np.ndarray, Any]:
+    def _view(self, inputs: np.ndarray, readout: Stage | None) -> tuple[np.ndarray, Any]:
         """The trees' columns, and the estimate that they start from."""
         centre, history = self.settings.centre, self.settings.history
         if readout is None:

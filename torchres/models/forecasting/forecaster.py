@@ -2,38 +2,46 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from torchres.checks import one_of, whole
-from torchres.errors import InputError, listed
-from torchres.models.channels import Channels
-from torchres.models.closed_form import fit_in_closed_form, single_threaded_blas
-from torchres.models.forecasting import rollout
-from torchres.models.forecasting.closed_loop import ClosedLoop
-from torchres.models.forecasting.fitting import Fitted, ForecasterFit, Report, updated
-from torchres.models.forecasting.settings import Settings, checked_settings
+from torchres.compiled.thread_limits import single_threaded_blas
+from torchres.dynamics.system import System, as_array
+from torchres.errors import listed
+from torchres.io.recordings import Recordings
+from torchres.models.forecasting.families.polynomial import PolynomialFamily
+from torchres.models.forecasting.family import Family
+from torchres.models.forecasting.fitting import ForecasterFit
+from torchres.models.forecasting.report import SAVED_REPORT, Report
+from torchres.models.forecasting.rollout import Rollout, run_in_torch
+from torchres.models.forecasting.rule import Rule
 from torchres.models.forecasting.starts import picked, require_drive
-from torchres.models.forecasting.training_data import Stretch, TrainingData
-from torchres.models.model import Model
-from torchres.models.scaling import SCALINGS
-from torchres.nn.monomials import Block, monomial_table
-from torchres.nn.ngrc import PolynomialReservoir
-from torchres.nn.ridge import RidgeStatistics
-from torchres.signals import Recordings, unbroken
+from torchres.models.forecasting.system import Trained
+from torchres.models.forecasting.training_data import TrainingData
+from torchres.models.forecasting.validation import FEWEST_ROWS, Validation
+from torchres.models.series.channels import Channels
+from torchres.models.series.model import SeriesModel
+from torchres.models.series.scaling import SCALINGS, scaling_of
+from torchres.models.series.stretches import stretches_of
+from torchres.training.closed_form import fit_in_closed_form
+from torchres.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
-_BUFFERS = ("offset", "scale", "extremes", "bounds", "tail")
+# The arguments that go to the family.
+_SETTINGS = (
+    "delays", "strides", "order", "ridge", "memory", "drive_lags", "drive_memory", "noise",
+    "target", "saturate", "refine",
+)  # fmt: skip
 
 
-class Forecaster(Model):
+class Forecaster(SeriesModel):
     """An NGRC or MNGRC that predicts a series' next row, and is fed its own predictions.
 
     What is left unset is chosen by closed-loop validation on the training data. Give `delays`,
@@ -59,10 +67,7 @@ class Forecaster(Model):
     `history_rows` how many rows a forecast starts from.
     """
 
-    offset: Tensor
-    scale: Tensor
-    extremes: Tensor
-    bounds: Tensor
+    rule: Rule
     tail: Tensor
     """The last training rows, with the drive's channels after the series'."""
 
@@ -84,74 +89,40 @@ class Forecaster(Model):
         max_history: int = 50,
         seed: int = 0,
     ) -> None:
-        super().__init__()
+        super().__init__("tail")
         self.delays, self.strides, self.order, self.ridge = delays, strides, order, ridge
         self.memory, self.drive_lags, self.drive_memory = memory, drive_lags, drive_memory
         self.noise, self.target, self.saturate, self.refine = noise, target, saturate, refine
-        self.scaling = one_of("scaling", scaling, SCALINGS)
-        self.max_history = whole("max_history", max_history, 1)
-        self.seed = whole("seed", seed, 0)
-        checked_settings(self)
-        self.targets, self.drives = Channels(), Channels()
+        self.scaling, self.max_history, self.seed = scaling, max_history, seed
         self.report: Report | None = None
-        self._settings: Settings | None = None
-        self.training_rows = 0
-        # Empty until the fit, but they follow `to`, and so tell it the device.
-        empty = torch.empty(0, dtype=torch.float64)
-        self.weight = nn.Parameter(empty)
-        for name in _BUFFERS:
-            self.register_buffer(name, empty)
+        self._rows = 0
+        self._check_arguments()
 
-    def fit(self, series: Any, drive: Any = None) -> Self:
+    def fit(self, series: Any, drive: Any = None, *, trainer: Trainer | None = None) -> Self:
         """Learn from (time, channels), a batch, or a list of recordings; forget any earlier fit.
 
-        Row t of `drive` belongs to the same instant as row t of `series`.
+        Row t of `drive` belongs to the same instant as row t of `series`. With a `trainer`, the
+        same fit runs under Lightning, on all of its processes.
         """
-        fit_in_closed_form(self.fitting(series, drive))
+        fit_in_closed_form(self, self._job(series, drive), trainer)
         return self
-
-    def fitting(self, series: Any, drive: Any = None) -> ForecasterFit:
-        """The steps of `fit`, for a trainer to call. The model changes only at the last."""
-        given = checked_settings(self)
-        recordings = Recordings.of(series)
-        if isinstance(drive, Real):
-            drive = [np.full(len(own), float(drive)) for own in recordings.series]
-        drives = None if drive is None else Recordings.of(drive, "The drive")
-        stretches = _stretches(recordings, drives)
-        if drives is None and (given.get("drive_lags") or given.get("drive_memory")):
-            raise InputError("drive_lags and drive_memory need a drive: pass drive=.")
-        data = TrainingData.of(stretches, self.scaling, self.seed, self.weight.device)
-        if drives and (flat := np.ptp(data.extremes[:, data.outputs :], axis=0) == 0).any():
-            names = listed(np.array(drives.first.names)[flat].tolist())
-            logger.warning(f"The drive {names} never varies, so the model cannot learn its effect.")
-
-        def keep(fitted: Fitted) -> None:
-            self.targets = Channels.of(recordings.first)
-            self.drives = Channels.of(drives.first) if drives else Channels()
-            self._keep(fitted, data)
-
-        return ForecasterFit(data, given, self.refine, self.max_history, keep)
 
     def update(self, series: Any, drive: Any = None) -> Self:
         """Learn from further recordings too, with the settings and the scaling of the first fit."""
-        if self._settings is None:
+        if not self.targets:
             return self.fit(series, drive)
-        require_drive(drive, self.drives)
-        drives = None if drive is None else picked(drive, self.drives, "The drive")
-        data = TrainingData(
-            _stretches(picked(series, self.targets, "The series"), drives),
-            offset=self.array("offset"),
-            scale=self.array("scale"),
-            extremes=self.array("extremes"),
-            seed=self.seed + self._statistics.rows,
-            device=self.weight.device,
-            known_bounds=self.array("bounds"),
-        )
-        earlier = Fitted(self.settings, self.loop, self._statistics, self.report)
+        require_drive(drive, self.inputs)
+        drives = None if drive is None else picked(drive, self.inputs, "The drive")
+        stretches = stretches_of(picked(series, self.targets, "The series"), drives)
+        data = TrainingData(stretches, self._scaling, int(self.seed), self.offset.device)
+        history, report = self.history_rows, self.report
+        data.require_history(history)
         with single_threaded_blas():
-            self._keep(
-                updated(earlier, data, ridge_is_given=self.ridge is not None), data.widened()
-            )
+            rule, data = self._family().updated(self.rule, data, report), data.widened()
+            if report and data.longest >= FEWEST_ROWS * history:
+                stable = Validation(data, history, history).is_stable(rule, thorough=True)
+                report = replace(report, stable=stable)
+        self._keep(rule, report, data, self._rows + data.rows)
         return self
 
     def validate(self, series: Any, drive: Any = None) -> float:
@@ -160,8 +131,9 @@ class Forecaster(Model):
         It is in standard deviations, averaged over short and long horizons, and at most 1. An
         unstable model scores 1. The model itself is left as it is.
         """
+        job = self._job(series, drive)
         with single_threaded_blas():
-            best = self.fitting(series, drive).search()[0]
+            best = job.family.search(job.validation)[0]
         return min(float(np.exp(best.score)), 1.0) if best.stable else 1.0
 
     def forecast(
@@ -173,119 +145,100 @@ class Forecaster(Model):
         blows up raises `DivergenceError`, or with `on_divergence="nan"` turns to NaN from there.
         Tensors that require gradients get them.
         """
-        one_of("on_divergence", on_divergence, ("raise", "nan"))
-        return rollout.forecast(self, history, steps, drive, on_divergence == "raise")
+        strict = one_of("on_divergence", on_divergence, ("raise", "nan")) == "raise"
+        return self._rollout.forecast(history, steps, drive, strict, self.offset)
 
     def forward(self, history: Tensor, steps: int, drive: Tensor | None = None) -> Tensor:
         """As `forecast` for (..., time, channels), in torch alone, differentiable, and unchecked."""
-        return rollout.step_in_torch(self, history, steps, drive)
+        self._require_fit()
+        return run_in_torch(self.rule, self.offset, self.scale, history, steps, drive)
 
-    def as_system(self) -> Any:
+    def as_system(self) -> System:
         """This model as a map for `torchres.analysis`, whose parameter is the drive."""
-        from torchres.models.forecasting.system import ForecasterSystem
-
-        return ForecasterSystem(self)
+        return self._rollout.rule.as_system(self._rollout.trained)
 
     @property
-    def settings(self) -> Settings:
-        if self._settings is None:
-            raise InputError("This Forecaster has not been fitted. Call fit(series) first.")
-        return self._settings
+    def settings(self) -> Any:
+        """What the fit chose, in a dataclass of the family's own."""
+        return self._rollout.rule.settings
 
     @property
     def history_rows(self) -> int:
-        return self.settings.history
+        return self._rollout.span
 
     @property
-    def loop(self) -> ClosedLoop:
-        """The compiled closed loop, in scaled units."""
-        return ClosedLoop(monomial_table(self._blocks), self.array("weight"), self.array("bounds"))
-
-    @cached_property
-    def scales(self) -> rollout.Scales:
-        return rollout.Scales.of(self)
-
-    @property
-    def reservoir(self) -> PolynomialReservoir:
-        """Over the scaled series and then the drive. Its lags count from the predicted row."""
-        return _reservoir(self._blocks, self.weight.device)
-
-    @property
-    def _blocks(self) -> tuple[Block, ...]:
-        return self.settings.blocks(len(self.targets), len(self.drives))
-
-    def array(self, name: str) -> np.ndarray:
-        """A parameter or buffer, in float64 on the CPU."""
-        return getattr(self, name).numpy(force=True).astype(np.float64, copy=False)
+    def weight(self) -> Tensor:
+        """The readout's parameter, (features, channels)."""
+        return self._rollout.rule.get_parameter("readout.weight")
 
     def summary(self) -> str:
         """What was chosen, and how far ahead it held on validation."""
-        chosen = f"Forecaster({self.settings}) has {len(self.weight):,} features."
+        features = self._rollout.weight_count // len(self.targets)
+        chosen = f"Forecaster({self.settings}) has {features:,} features."
         return f"{chosen} {self.report.in_words(self.targets.step)}" if self.report else chosen
 
     def extra_repr(self) -> str:
-        return str(self._settings or "not fitted")
+        return str(self.settings) if self.targets else "not fitted"
 
     def get_extra_state(self) -> dict[str, Any]:
-        if self._settings is None:
-            return {}
-        statistics = self._statistics
-        return {
-            "settings": asdict(self._settings),
-            "targets": asdict(self.targets),
-            "drives": asdict(self.drives),
-            "report": self.report and asdict(self.report),
-            "rows": self.training_rows,
-            "statistics": vars(statistics) | {"matrix": torch.from_numpy(statistics.matrix)},
+        return (channels := super().get_extra_state()) and channels | {
+            "settings": self._family().saved_settings.write(self.settings),
+            "report": self.report and SAVED_REPORT.write(self.report),
+            "rows": self._rows,
         }
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
-        if not state:
-            return
-        self.targets, self.drives = Channels(**state["targets"]), Channels(**state["drives"])
-        self.report = state["report"] and Report(**state["report"])
-        matrix = state["statistics"]["matrix"].cpu().numpy()
-        self._statistics = RidgeStatistics(**(state["statistics"] | {"matrix": matrix}))
-        self.training_rows = state["rows"]
-        self._settings = Settings(**state["settings"])
+        super().set_extra_state(state)
+        if state:
+            family = self._family()
+            settings = family.saved_settings.read(state["settings"])
+            rule = family.rule(settings, len(self.targets), len(self.inputs))
+            self._adopt(rule, state["report"] and SAVED_REPORT.read(state["report"]), state["rows"])
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
-        # The fit decides every shape, so the tensors are replaced before torch compares them.
-        self._set_tensors({name: state[prefix + name].clone() for name in ("weight", *_BUFFERS)})
-        super()._load_from_state_dict(state, prefix, *rest)
+    def _check_arguments(self) -> Family:
+        one_of("scaling", self.scaling, SCALINGS)
+        whole("max_history", self.max_history, 1)
+        whole("seed", self.seed, 0)
+        return self._family()
 
-    def _keep(self, fitted: Fitted, data: TrainingData) -> None:
-        rows = fitted.settings.history
-        last = next(own for own in reversed(data.stretches) if len(own[0]) > rows)
-        arrays = {name: getattr(data, name) for name in ("offset", "scale", "extremes")}
-        arrays |= {"weight": fitted.loop.weights, "bounds": fitted.loop.bounds}
-        arrays["tail"] = np.hstack([part[-rows:] for part in last])
-        self._set_tensors({name: torch.from_numpy(array) for name, array in arrays.items()})
-        self.training_rows = data.rows + (
-            self.training_rows if data.known_bounds is not None else 0
-        )
-        self._settings, _, self._statistics, self.report = fitted
-        if self.report:
-            logger.log(logging.INFO if self.report.stable else logging.WARNING, self.summary())
+    def _family(self) -> Family:
+        given = {name: value for name in _SETTINGS if (value := getattr(self, name)) is not None}
+        return PolynomialFamily(**given)
 
-    def _set_tensors(self, tensors: dict[str, Tensor]) -> None:
-        device = self.weight.device
-        vars(self).pop("scales", None)
-        self._buffers |= {name: tensors[name].to(device) for name in _BUFFERS}
-        self.weight = nn.Parameter(tensors["weight"].to(device))
+    @cached_property
+    def _rollout(self) -> Rollout:
+        trained = Trained(self.targets, self.inputs, self._scaling, as_array(self.tail), self._rows)
+        return Rollout(self.rule, trained)
 
+    def _job(self, series: Any, drive: Any) -> ForecasterFit:
+        """The steps of `fit`. The model changes only at the last."""
+        family, recordings = self._check_arguments(), Recordings.of(series)
+        if isinstance(drive, Real):
+            drive = [np.full(len(own), float(drive)) for own in recordings.series]
+        drives = None if drive is None else Recordings.of(drive, "The drive")
+        stretches = stretches_of(recordings, drives)
+        scaling = scaling_of(stretches, self.scaling)
+        data = TrainingData(stretches, scaling, int(self.seed), self.offset.device)
+        if drives and (flat := np.ptp(scaling.extremes[:, data.outputs :], axis=0) == 0).any():
+            names = listed(np.array(drives.first.names)[flat].tolist())
+            logger.warning(f"The drive {names} never varies, so the model cannot learn its effect.")
 
-@lru_cache(maxsize=32)
-def _reservoir(blocks: tuple[Block, ...], device: torch.device) -> PolynomialReservoir:
-    """It has no state, and only the torch path needs one, so it is built on demand."""
-    with torch.inference_mode(False):
-        return PolynomialReservoir(blocks).to(device)
+        def keep(rule: Rule, report: Report | None) -> None:
+            self.targets = Channels.of(recordings.first)
+            self.inputs = Channels.of(drives.first) if drives else Channels()
+            self._keep(rule, report, data, data.rows)
 
+        return ForecasterFit(family, data, int(self.max_history), keep)
 
-def _stretches(series: Recordings, drive: Recordings | None) -> list[Stretch]:
-    given = [series, drive] if drive else [series]
-    for recordings in given:
-        if not any(own.values.size for own in recordings.series):
-            raise InputError(f"{recordings.what} is empty: its shape is {recordings.first.shape}.")
-        recordings.require_finite()
-    return unbroken(*given)
+    def _keep(self, rule: Rule, report: Report | None, data: TrainingData, rows: int) -> None:
+        history = rule.settings.history
+        last = next(own for own in reversed(data.stretches) if len(own[0]) > history)
+        self._remember(**data.scaling._asdict(), tail=np.hstack([own[-history:] for own in last]))
+        self._adopt(rule, report, rows)
+        if report:
+            logger.log(logging.INFO if report.stable else logging.WARNING, self.summary())
+
+    def _adopt(self, rule: Rule, report: Report | None, rows: int) -> None:
+        vars(self).pop("_rollout", None)
+        self.rule = (rule if self.offset.is_cpu else rule.to(self.offset.device)).requires_grad_()
+        self.report, self._rows = report, rows

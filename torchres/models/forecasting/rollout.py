@@ -2,19 +2,19 @@
 
 import logging
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from torchres.checks import whole
+from torchres.compiled import runs_in_torch, wants_gradients
 from torchres.errors import DivergenceError, InputError, listed
+from torchres.io.recordings import Recordings
+from torchres.models.forecasting.rule import Rule
 from torchres.models.forecasting.starts import MAX_VALUES, require_history, starts_of
-from torchres.signals import Recordings
-
-if TYPE_CHECKING:
-    from torchres.models.forecasting.forecaster import Forecaster
+from torchres.models.forecasting.system import Trained
 
 logger = logging.getLogger(__name__)
 
@@ -25,96 +25,111 @@ _EXTRAPOLATING = 2.5
 _WORK_FOR_GPU = 10_000_000
 
 
-class Scales(NamedTuple):
-    """What a forecast needs of the model's scaling, which would cost a short one half its time."""
+class Rollout:
+    """A rule in the data's units. Working those out would cost a short forecast half its time."""
 
-    offset: np.ndarray
-    scale: np.ndarray
-    output_units: np.ndarray
-    """The outputs' offsets above their scales."""
-    trained: float
-    """The largest scaled magnitude in the training data."""
+    def __init__(self, rule: Rule, trained: Trained) -> None:
+        self.rule, self.trained = rule, trained
+        self.span, self.outputs, self.weight_count = (
+            rule.settings.history,
+            rule.outputs,
+            rule.weight_count,
+        )
+        self.offset, self.scale, extremes = trained.scaling
+        self.units = np.array([self.offset, self.scale])[:, : self.outputs].copy()
+        self.extent = float(np.abs((extremes - self.offset) / self.scale).max(initial=1))
 
-    @classmethod
-    def of(cls, model: "Forecaster") -> Self:
-        offset, scale = both = np.array([model.array("offset"), model.array("scale")])
-        trained = float(np.abs((model.array("extremes") - offset) / scale).max(initial=1))
-        return cls(offset, scale, both[:, : len(model.targets)].copy(), trained)
+    def forecast(self, history: Any, steps: int, drive: Any, strict: bool, like: Tensor) -> Any:
+        """See `Forecaster.forecast`. `like` is the model's offset, for its device and type."""
+        span, outputs, steps = self.span, self.outputs, whole("steps", steps, 0, MAX_VALUES)
+        form, start, ahead = starts_of(history, steps, drive, *self.trained[:2], span)
+        start = (start - self.offset) / self.scale
+        farthest = np.abs(start).max()
+        if ahead.size:
+            ahead = (ahead - self.offset[outputs:]) / self.scale[outputs:]
+            farthest = max(farthest, np.abs(ahead).max())
+
+        in_torch = any(wants_gradients(*_members(own)) for own in (history, drive))
+        if in_torch:
+            result = run_in_torch(
+                self.rule,
+                like,
+                like.new_tensor(self.scale),
+                _tensor(history, span),
+                steps,
+                _tensor(drive, span + steps),
+            )
+            rows, peak = result.numpy(force=True), np.full(len(start), np.inf)
+        elif runs_in_torch(like.device, fills_gpu=len(start) * self.weight_count > _WORK_FOR_GPU):
+            with torch.no_grad():
+                scaled = self.rule(like.new_tensor(start), like.new_tensor(ahead)).numpy(force=True)
+            rows, peak = self.units[0] + self.units[1] * scaled, np.full(len(start), np.inf)
+        else:
+            rows, peak = self.rule.run(start, ahead, units=self.units)
+
+        if not max(peak.max(), farthest) <= _EXTRAPOLATING * self.extent:
+            driven = np.abs(ahead).max((1, 2), initial=self.extent)
+            lost = self._lost_steps(rows, peak, np.maximum(np.abs(start).max((1, 2)), driven))
+            if lost and (strict or in_torch):
+                raise DivergenceError(_divergence_message(lost, steps, form.form != "single"))
+            for member, step in lost.items():
+                rows[member, step:] = np.nan
+
+        if not in_torch:
+            return form.in_same_form(rows[..., 0] if form.is_flat else rows)
+        result = (result[..., 0] if form.is_flat else result).to(form.device or result.device)
+        return (
+            result if form.form == "batch" else result[0] if form.form == "single" else list(result)
+        )
+
+    def _lost_steps(self, rows: np.ndarray, peak: np.ndarray, seen: np.ndarray) -> dict[int, int]:
+        """The step at which each member diverged, if it did. `peak` bounds its scaled magnitude."""
+        # A linear model may carry a trend on at the pace that it had in training.
+        limit = _DIVERGED * (1 + np.arange(rows.shape[1]) / self.trained.rows * self.rule.is_linear)
+        lost, farthest = {}, seen.max()
+        for member in np.flatnonzero(peak > _EXTRAPOLATING * self.extent):
+            with np.errstate(all="ignore"):
+                sizes = np.abs((rows[member] - self.units[0]) / self.units[1]).max(1)
+            if (beyond := ~(sizes <= limit * seen[member])).any():
+                lost[int(member)] = int(beyond.argmax())
+            else:
+                farthest = sizes.max(initial=farthest)
+        if farthest > _EXTRAPOLATING * self.extent:
+            logger.warning(
+                f"This forecast, its history or its drive goes {farthest / self.extent:.3g} times as "
+                "far as the training data did, so the model is extrapolating."
+            )
+        return lost
 
 
-def forecast(model: "Forecaster", history: Any, steps: int, drive: Any, strict: bool) -> Any:
-    """See `Forecaster.forecast`."""
-    span, outputs = model.history_rows, len(model.targets)
-    steps = whole("steps", steps, 0, MAX_VALUES)
-    form, start, ahead = starts_of(history, steps, drive, model.targets, model.drives, span)
-    offset, scale, units, trained = model.scales
-    start = (start - offset) / scale
-    farthest = np.abs(start).max()
-    if ahead.size:
-        ahead = (ahead - offset[outputs:]) / scale[outputs:]
-        farthest = max(farthest, np.abs(ahead).max())
-
-    in_torch = _wants_gradients(history) or _wants_gradients(drive)
-    if in_torch:
-        result = model(_tensor(history, span), steps, _tensor(drive, span + steps))
-        rows, peak = result.numpy(force=True), np.full(len(start), np.inf)
-    elif (weight := model.weight).is_cuda and len(start) * weight.numel() > _WORK_FOR_GPU:
-        with torch.no_grad():
-            scaled = _steps(model, *(torch.tensor(own).to(weight) for own in (start, ahead)))
-        rows = scaled.numpy(force=True) * scale[:outputs] + offset[:outputs]
-        peak = np.full(len(start), np.inf)
-    else:
-        rows, peak = model.loop.run(start, ahead, units=units)
-
-    if not max(peak.max(), farthest) <= _EXTRAPOLATING * trained:
-        seen = np.maximum(np.abs(start).max((1, 2)), np.abs(ahead).max((1, 2), initial=trained))
-        lost = _lost_steps(model, rows, peak, seen, trained)
-        if lost and (strict or in_torch):
-            raise DivergenceError(_divergence_message(lost, steps, form.form != "single"))
-        for member, step in lost.items():
-            rows[member, step:] = np.nan
-
-    if not in_torch:
-        return form.in_same_form(rows[..., 0] if _is_flat(history) else rows)
-    result = (result[..., 0] if _is_flat(history) else result).to(form.device or result.device)
-    return result if form.form == "batch" else result[0] if form.form == "single" else list(result)
-
-
-def step_in_torch(model: "Forecaster", history: Tensor, steps: int, drive: Tensor | None) -> Tensor:
+def run_in_torch(
+    rule: Rule, offset: Tensor, scale: Tensor, history: Any, steps: int, drive: Tensor | None
+) -> Tensor:
     """See `Forecaster.forward`."""
-    span, outputs, known = model.history_rows, len(model.targets), history.shape[-2]
+    span, outputs, drives, known = (
+        rule.settings.history,
+        rule.outputs,
+        rule.drives,
+        history.shape[-2],
+    )
     require_history(known, span)
-    start = history[..., known - span :, :].to(model.weight)
+    start = history[..., known - span :, :].to(offset)
     inputs = start.new_empty(span + steps, 0) if drive is None else drive[..., known - span :, :]
     if inputs.shape[-1] == 1:
-        inputs = inputs.expand(*inputs.shape[:-1], len(model.drives))
-    if inputs.shape[-2:] != (span + steps, len(model.drives)) or start.shape[-1] != outputs:
+        inputs = inputs.expand(*inputs.shape[:-1], drives)
+    if inputs.shape[-2:] != (span + steps, drives) or start.shape[-1] != outputs:
         raise InputError(
             f"The model takes a history of (time, {outputs}) and a drive of "
-            f"(time + steps, {len(model.drives)})."
+            f"(time + steps, {drives})."
         )
-    inputs = inputs.to(model.weight).expand(*start.shape[:-2], -1, -1)
-    start = (torch.cat([start, inputs[..., :span, :]], -1) - model.offset) / model.scale
-    ahead = (inputs[..., span:, :] - model.offset[outputs:]) / model.scale[outputs:]
-    return _steps(model, start, ahead) * model.scale[:outputs] + model.offset[:outputs]
+    inputs = inputs.to(offset).expand(*start.shape[:-2], -1, -1)
+    start = (torch.cat([start, inputs[..., :span, :]], -1) - offset) / scale
+    ahead = (inputs[..., span:, :] - offset[outputs:]) / scale[outputs:]
+    return rule(start, ahead) * scale[:outputs] + offset[:outputs]
 
 
-def _steps(model: "Forecaster", line: Tensor, drive: Tensor) -> Tensor:
-    """The closed loop in scaled units, as `ClosedLoop.run`."""
-    outputs, reservoir = len(model.targets), model.reservoir
-    rows = [line[..., :0, :outputs]]
-    for step in range(drive.shape[-2]):
-        now = drive[..., step : step + 1, :]
-        # No feature reads the outputs at lag 0, so any row can stand in for them.
-        window = torch.cat([line, torch.cat([line[..., -1:, :outputs], now], -1)], -2)
-        rows.append((reservoir(window) @ model.weight).clamp(*model.bounds))
-        line = torch.cat([line[..., 1:, :], torch.cat([rows[-1], now], -1)], -2)
-    return torch.cat(rows, -2)
-
-
-def _wants_gradients(data: Any) -> bool:
-    parts = data if isinstance(data, list | tuple) else [data]
-    return torch.is_grad_enabled() and any(getattr(part, "requires_grad", False) for part in parts)
+def _members(data: Any) -> Any:
+    return data if isinstance(data, list | tuple) else [data]
 
 
 def _tensor(data: Any, rows: int) -> Tensor | None:
@@ -126,36 +141,6 @@ def _tensor(data: Any, rows: int) -> Tensor | None:
     members = [data] if Recordings.of(data).form == "single" else data
     tensors = (m if isinstance(m, Tensor) else torch.tensor(np.asarray(m)) for m in members)
     return torch.stack([own[-rows:].reshape(rows, -1) for own in tensors])
-
-
-def _is_flat(history: Any) -> bool:
-    """One channel without an axis of its own comes back without one."""
-    first = history[0] if isinstance(history, list | tuple) else history
-    return len(getattr(first, "shape", ())) < 2 and not isinstance(first, list | tuple)
-
-
-def _lost_steps(
-    model: "Forecaster", rows: np.ndarray, peak: np.ndarray, seen: np.ndarray, trained: float
-) -> dict[int, int]:
-    """The step at which each member diverged, if it did. `peak` bounds its scaled magnitude."""
-    steps = rows.shape[1]
-    offset, scale = model.scales.output_units
-    # A linear model may carry a trend on at the pace that it had in training.
-    limit = _DIVERGED * (1 + np.arange(steps) / model.training_rows * (model.settings.order == 1))
-    lost, farthest = {}, seen.max()
-    for member in np.flatnonzero(peak > _EXTRAPOLATING * trained):
-        with np.errstate(all="ignore"):
-            sizes = np.abs((rows[member] - offset) / scale).max(1)
-        if (beyond := ~(sizes <= limit * seen[member])).any():
-            lost[int(member)] = int(beyond.argmax())
-        else:
-            farthest = sizes.max(initial=farthest)
-    if farthest > _EXTRAPOLATING * trained:
-        logger.warning(
-            f"This forecast, its history or its drive goes {farthest / trained:.3g} times as far "
-            "as the training data did, so the model is extrapolating."
-        )
-    return lost
 
 
 def _divergence_message(lost: dict[int, int], steps: int, several: bool) -> str:

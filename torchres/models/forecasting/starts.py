@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from torchres.errors import InputError
-from torchres.models.channels import Channels
-from torchres.signals import Recordings
+from torchres.io.recordings import Recordings
+from torchres.models.series.channels import Channels
 from torchres.signals.arrays import as_float_array
 
 MAX_VALUES = 2**30
@@ -46,7 +46,7 @@ def require_drive(drive: Any, drives: Channels) -> None:
 
 def require_history(rows: int, needed: int) -> None:
     if rows < needed:
-        raise InputError(f"The history has {rows} rows, but the delay line needs {needed}.")
+        raise InputError(f"The history has {rows} rows, but the model needs {needed}.")
 
 
 def starts_of(

@@ -1,70 +1,83 @@
-"""A fitted Forecaster as a map: its state is the delay line, and its parameters are the drives."""
+"""A fitted Forecaster as a map, whose parameters are the drives."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from torchres.dynamics import System, simulate
-from torchres.dynamics.stepper import LANES, Stepper
+from torchres.dynamics.kernel_step import kernel_stepper
+from torchres.dynamics.stepper import Stepper
 from torchres.errors import DivergenceError, InputError
-from torchres.models.forecasting.system_step import compiled_step, depth_first
+from torchres.models.series.channels import Channels
+from torchres.models.series.scaling import Scaling
 
-if TYPE_CHECKING:
-    from torchres.models.forecasting.forecaster import Forecaster
-
-#: The analyses work with dense Jacobians, so a longer delay line would take hours.
+#: The analyses work with dense Jacobians, so a larger state would take hours.
 MOST_STATES = 1024
 
 
-class ForecasterSystem(System):
+class Trained(NamedTuple):
+    """What a forecaster remembers of its training data."""
+
+    targets: Channels
+    drives: Channels
+    scaling: Scaling
+    tail: np.ndarray
+    """The last rows, with the drive's channels after the series'."""
+    rows: int
+
+
+class LearnedMap(System):
     """The closed loop under constant drives, in the data's units, from where training ended.
 
-    The states are the channels' latest samples, under their own names, then the earlier samples.
+    The states are the channels' latest samples, under their own names, then the earlier of `rows`.
+
+    The kernel `advance(work, lanes, group, size, rows, *constants, scaling)` is a step as
+    `dynamics/stepper.py` describes it: `size` states in `rows` rows, which with a displacement is
+    twice as many. `scaling` has the offset and the scale of each state and then each drive.
     """
 
-    def __init__(self, model: "Forecaster") -> None:
-        history, outputs, table = model.history_rows, len(model.targets), model.reservoir.table
-        rows = max(int(table.lag[table.channel < outputs].max()), 1)
+    def __init__(
+        self,
+        trained: Trained,
+        rows: int,
+        advance: Callable[..., None],
+        constants: Sequence[np.ndarray],
+    ) -> None:
+        targets, outputs, tail = trained.targets, len(trained.targets), trained.tail
         if (size := rows * outputs) > MOST_STATES:
             raise InputError(
-                f"This Forecaster's delay line holds {size:,} values; analysis takes at most "
-                f"{MOST_STATES:,}. Fit it with fewer delays, or a smaller max_history."
+                f"This Forecaster's state holds {size:,} values; analysis takes at most "
+                f"{MOST_STATES:,}. Fit a smaller one, or one with a smaller max_history."
             )
-        names, drives = model.targets.names, model.drives.names
-        if len(drives) == 1 and not model.drives.named:
+        names, drives = targets.names, trained.drives.names
+        if len(drives) == 1 and not trained.drives.named:
             drives = ("drive",)
-        tail, (low, high) = model.array("tail")[-history:], model.array("extremes")
         super().__init__(
             "Forecaster",
             states=[f"{name}[-{row}]" if row else name for row in range(rows) for name in names],
             parameters=dict(zip(drives, tail[-1, outputs:], strict=True)),
             start=tail[::-1][:rows, :outputs].ravel(),
-            dt=model.targets.step or 1.0,
+            dt=targets.step or 1.0,
             drive=drives[0] if len(drives) == 1 else None,
         )
+        offset, scale, (low, high) = trained.scaling
         channels = np.append(np.tile(np.arange(outputs), rows), outputs + np.arange(len(drives)))
-        # A constant drive is the same variable at every lag.
-        shifts = np.where(table.channel >= outputs, size - outputs, (table.lag - 1) * outputs)
-        scaling = np.stack([model.array("offset"), model.array("scale")])[:, channels]
-        arrays = (
-            *depth_first(table, table.channel + shifts, model.array("weight")),
-            model.array("bounds"),
-        )
-        self.constants = tuple(np.array(array, order="C") for array in (*arrays, scaling))
+        self.advance, scaling = advance, np.stack([offset, scale])[:, channels]
+        self.constants = tuple(np.array(array, order="C") for array in (*constants, scaling))
         self.is_continuous = self._varies_smoothly()
         self.ranges = {name: (low[k], high[k]) for k, name in enumerate(drives, outputs)}
-        # Polynomials have roots far from any data, which say nothing about the system.
+        # A fitted model has roots far from any data, which say nothing about the system.
         margin = 0.05 * (high - low)
         self.domain = (low - margin)[channels[:size]], (high + margin)[channels[:size]]
-        units = zip((*names, *drives), (*model.targets.units, *model.drives.units), strict=False)
+        units = zip((*names, *drives), (*targets.units, *trained.drives.units), strict=False)
         self.units = {name: unit for name, unit in units if unit}
-        self.units["time"] = "s" if model.targets.step else "sample"
+        self.units["time"] = "s" if targets.step else "sample"
 
     def stepper(self, scheme: str = "rk4", tangent: bool = False) -> Stepper:
-        size = len(self.states)
-        rows, width = size * (1 + tangent), max(LANES, size)
-        return Stepper(compiled_step(), rows, width, (np.array([size, rows]), *self.constants))
+        body = "    advance(work, lanes, group, size, rows, *constants)"
+        return kernel_stepper(self, tangent, body, advance=self.advance)
 
     def _varies_smoothly(self) -> bool:
         """Whether the data were samples of a flow, not iterates of a map such as Hénon's."""

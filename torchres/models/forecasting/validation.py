@@ -1,16 +1,18 @@
 """Closed-loop validation: forecasts over held-out stretches, and long runs for stability."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from torchres.analysis.measures import error_growth, valid_prediction_time
 from torchres.compiled import kernel
 from torchres.errors import InputError
-from torchres.models.forecasting.closed_loop import ClosedLoop
-from torchres.models.forecasting.training_data import Piece, TrainingData, Windows
+from torchres.models.forecasting.rule import Loop
+from torchres.models.forecasting.training_data import TrainingData, Windows
+from torchres.models.series.splits import Piece, after, count_rows, cut_evenly, rotating_folds
 from torchres.nn.polynomial_kernels import LANES
 
 FOLDS = 5
@@ -25,22 +27,35 @@ _ERROR_FLOOR = 1e-13
 _STABLE_EXTENT = 2.5
 
 
-class Validated(NamedTuple):
-    """How a model did on held-out stretches."""
+@dataclass(eq=False)
+class Candidate:
+    """Settings, with the model that each held-out fold was given."""
 
-    valid_steps: float
-    """The median valid prediction time, in rows."""
-    nrmse: float
-    """The median over the forecasts."""
-    error_growth: np.ndarray
-    """The median error at each row ahead, in standard deviations."""
+    settings: Any
+    score: float = np.nan
+    loops: list[Any] = field(default_factory=list)
+    stable: bool | None = None
+    """None until it has been checked."""
+    run_steps: int = 0
+    refinements: int = 0
+    ridge_path: list[tuple[float, float]] = field(default_factory=list)
+    """(ridge, score) with the other settings as they are."""
+
+    @property
+    def penalised_score(self) -> float:
+        """The score plus a complexity penalty, if the family has one."""
+        return self.score
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        """Sorts the stable first and the unstable last."""
+        return not self.stable, self.stable is False, self.penalised_score
 
 
 class Validation:
     """The data dealt into folds, with forecast windows in those that are held out in turn.
 
-    Pieces go to the folds in rotation, so that each sees every part of a long recording. The first
-    to be held out has the last piece, where a model that cannot follow a drift shows it.
+    The first to be held out has the last piece, where a model that cannot follow a drift shows it.
     """
 
     def __init__(self, data: TrainingData, history: int, needed: int) -> None:
@@ -50,23 +65,21 @@ class Validation:
         turns = int(np.clip(12_000 // data.rows, 1, FOLDS))
         # A fold that is the only one to be held out has at least two pieces, far apart.
         count = FOLDS if turns > 1 else 2 * FOLDS
-        pieces = data.pieces(min(-(-data.rows // count), _LONGEST_PIECE))[::-1]
-        kept = min(len(pieces), max(count, len(pieces) * MOST_ROWS // data.rows))
-        pieces = [pieces[k * len(pieces) // kept] for k in range(kept)]
-        self.rows = sum(piece.stop - piece.start for piece in pieces)
-        self.folds = [pieces[fold::FOLDS] for fold in range(FOLDS)]
-        typical = _typical(data.lengths)
+        pieces = cut_evenly(data.whole, min(-(-data.rows // count), _LONGEST_PIECE))
+        self.folds = rotating_folds(pieces, FOLDS, count, MOST_ROWS)
+        self.rows = sum(map(count_rows, self.folds))
+        typical = _typical(data.whole)
         self.history = max(needed, min(history, max(typical // 10, min(typical // 4, 4))))
-        usable = [self._usable(fold) for fold in self.folds]
-        lengths = [piece.stop - piece.start for fold in usable for piece in fold]
-        if data.rows < FEWEST_ROWS or not lengths:
+        usable = [after(fold, self.history) for fold in self.folds]
+        pieces = [piece for fold in usable for piece in fold]
+        if data.rows < FEWEST_ROWS or not pieces:
             raise InputError(
-                f"Recordings of at most {max(data.lengths)} rows are too short to validate on: "
+                f"Recordings of at most {data.longest} rows are too short to validate on: "
                 f"that takes {FEWEST_ROWS} rows in all, and {self.history + 1} in one piece. Give "
                 "more rows, or set delays, order and ridge so that nothing is searched. A series "
                 "is (time, channels)."
             )
-        self.steps = max(1, _typical(lengths) * 2 // 3)
+        self.steps = max(1, _typical(pieces) * 2 // 3)
         by_fold = [_spread(fold, self.steps, LANES) for fold in usable]
         self.held_out = [fold for fold in (0, 2, 3, 1, 4) if by_fold[fold]][:turns]
         self.windows = [data.windows(by_fold[k], self.history, self.steps) for k in self.held_out]
@@ -80,17 +93,9 @@ class Validation:
             self._scored.append((0, data.windows(starts, self.history, short), _checkpoints(short)))
         self.work = sum(own.truth[..., 0].size for _, own, _ in self._scored)
         """The steps that one score takes."""
-        sample = np.hstack([data.columns(*piece)[: data.outputs] for piece in pieces])
-        self.spread = np.where(sample.std(1) > 1e-9 * np.abs(sample).max(), sample.std(1), 1.0)
+        self.spread = data.spread([piece for fold in self.folds for piece in fold])
 
-    def _usable(self, pieces: Sequence[Piece]) -> list[Piece]:
-        cut = [piece._replace(start=max(piece.start, self.history)) for piece in pieces]
-        return [piece for piece in cut if piece.start < piece.stop]
-
-    def training_pieces(self, held_out: int) -> list[Piece]:
-        return [piece for k, fold in enumerate(self.folds) if k != held_out for piece in fold]
-
-    def score(self, loops: Sequence[ClosedLoop]) -> float:
+    def score(self, loops: Sequence[Loop]) -> float:
         """The log of the error in standard deviations, averaged over short and long horizons.
 
         For chaos this falls as the valid time rises; for a stable system it follows the free-run
@@ -102,28 +107,29 @@ class Validation:
         ]
         return float(np.mean(scores))
 
-    def describe(self, loops: Sequence[ClosedLoop]) -> Validated:
+    def describe(self, loops: Sequence[Loop]) -> tuple[float, float, list[float]]:
+        """Medians over the forecasts: the valid steps, the NRMSE, and the error at each step."""
         forecast = np.concatenate(
             [loop.run(*own[:2])[0] for loop, own in zip(loops, self.windows, strict=True)]
         )
         truth = np.concatenate([windows.truth for windows in self.windows])
         errors = np.nan_to_num(error_growth(forecast, truth, self.spread), nan=1e3).clip(max=1e3)
-        return Validated(
+        return (
             float(np.median(valid_prediction_time(forecast, truth, scale=self.spread))),
             float(np.median(np.sqrt(np.square(errors).mean(1)))),
-            np.median(errors, 0),
+            np.median(errors, 0).tolist(),
         )
 
-    def is_stable(self, loop: ClosedLoop, thorough: bool = False) -> bool:
+    def is_stable(self, loop: Loop, thorough: bool = False) -> bool:
         """Whether long runs from all over the data, half of them nudged, stay near its range."""
         history, drive, _ = self._long_runs[thorough]
         if thorough:
-            members = LANES * int(np.clip(16_000 // loop.weights.size, 1, len(history) // LANES))
+            members = LANES * int(np.clip(16_000 // loop.weight_count, 1, len(history) // LANES))
             history, drive = history[:members], drive[:members]
         allowed = _STABLE_EXTENT * max(np.abs(self.data.scaled_extremes).max(), 1.0)
-        if loop.table.degree[-1] == 1 and not self.data.drives:
+        if loop.is_linear and not self.data.drives:
             # A linear model cannot blow up. It may carry on a trend or a growth, for a while.
-            drive, allowed = drive[:, : max(self.data.lengths) // 2], 4 * allowed
+            drive, allowed = drive[:, : self.data.longest // 2], 4 * allowed
         _, peak = loop.run(history, drive, every=5 if drive.shape[1] > 100 else 1)
         return bool(peak.max() <= allowed)
 
@@ -133,13 +139,9 @@ class Validation:
 
     def _runs(self, members: int, steps: int) -> Windows:
         data = self.data
-        whole = self._usable(data.pieces(data.rows))
+        whole = after(data.whole, self.history)
         # A driven run lasts only as long as there is a drive to follow.
-        ahead = (
-            min(steps, 5000, max(1, _typical([p.stop - p.start for p in whole]) // 2))
-            if data.drives
-            else 1
-        )
+        ahead = min(steps, 5000, max(1, _typical(whole) // 2)) if data.drives else 1
         random = np.random.default_rng(data.seed)
         starts = random.permutation(_spread(whole, ahead, members)).tolist()
         history, drive, truth = data.windows(starts, self.history, ahead)
@@ -153,15 +155,15 @@ def _checkpoints(steps: int) -> np.ndarray:
     return np.unique(np.ceil(np.linspace(0.1, 1, 10) ** 2 * steps).astype(np.int64))
 
 
-def _typical(lengths: Sequence[int]) -> int:
-    """The length of the recording that the median row lies in."""
-    ordered = np.sort(lengths)
+def _typical(pieces: Sequence[Piece]) -> int:
+    """The length of the piece that the median row lies in."""
+    ordered = np.sort([piece.rows for piece in pieces])
     return int(ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)])
 
 
 def _spread(pieces: Sequence[Piece], steps: int, count: int) -> list[tuple[int, int]]:
     """`count` evenly spread starts of windows that fit in `pieces`; none if none fits."""
-    room = np.array([max(0, piece.stop - piece.start - steps + 1) for piece in pieces], int)
+    room = np.array([max(0, piece.rows - steps + 1) for piece in pieces], int)
     if not room.sum():
         return []
     ends = np.cumsum(room)

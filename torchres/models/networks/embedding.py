@@ -1,16 +1,18 @@
 """Where along the peaks an emulator's neurons switch, and how firmly its weights are held down."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from torchres.analysis import PeakMap, classify_regime
+from torchres.analysis.leave_one_out import leave_one_out_path
 from torchres.compiled import kernel
 from torchres.errors import InputError
-from torchres.signals import Recordings, unbroken
+from torchres.io.recordings import Recordings, unbroken
+from torchres.models.series.selection import select
 
 FEWEST_PAIRS = 20
 _SHARPEST = (4e-4, 2e-3, 1e-2, 5e-2, 0.25, 0.7)
@@ -74,14 +76,14 @@ def choose_embedding(
         _DECAYS if decay is None else (decay,),
     )
 
-    trials = [
-        (error, width, held, readout)
-        for width in widths
-        for held, error, readout in _ridge_path(
-            sample, *_switches(fold, width, neurons), dissipation, decays
-        )
-    ]
-    least = min(trial[0] for trial in trials)
+    target = sample[:, 1:] - (1 - dissipation) * sample[:, :1]
+    trials: list[tuple[float, float, float, np.ndarray]] = []
+    for width in widths:
+        # Each readout is that at which the rule would come to rest.
+        features = neuron_outputs(sample[:, 0], *_switches(fold, width, neurons))
+        path = leave_one_out_path(features, target, decays)
+        for held, (readout, errors) in zip(decays, path, strict=True):
+            trials.append((float(np.abs(errors).mean()), width, held, readout[:, 0]))
     levels = np.linspace(0, 1, 501)[1:-1]
     density = np.quantile(scaled[:, 1], levels)
 
@@ -91,7 +93,7 @@ def choose_embedding(
         )
         return float(np.abs(np.quantile(run, levels) - density).mean())
 
-    error, width, held, _ = min((t for t in trials if t[0] <= _AS_GOOD * least), key=mismatch)
+    error, width, held, _ = select(trials, itemgetter(0), within=_AS_GOOD, prefer=mismatch)
     slope, offset = _switches(fold, width, neurons)
     parts = np.array_split(scaled[:, 0], math.ceil(len(pairs) / _ROWS_AT_ONCE))
     outputs = (neuron_outputs(part, slope, offset) for part in parts)
@@ -120,27 +122,6 @@ def _switches(fold: float, sharpest: float, count: int) -> tuple[np.ndarray, np.
 def neuron_outputs(peaks: np.ndarray, slope: np.ndarray, offset: np.ndarray) -> np.ndarray:
     """For each peak, every neuron's output and then a 1."""
     return np.column_stack([np.tanh(np.outer(peaks, slope) + offset), np.ones(len(peaks))])
-
-
-def _ridge_path(
-    pairs: np.ndarray,
-    slope: np.ndarray,
-    offset: np.ndarray,
-    dissipation: float,
-    decays: tuple[float, ...],
-) -> Iterator[tuple[float, float, np.ndarray]]:
-    """For each decay, the left-out error and the readout at which the rule would come to rest."""
-    outputs, target = (
-        neuron_outputs(pairs[:, 0], slope, offset),
-        pairs[:, 1] - (1 - dissipation) * pairs[:, 0],
-    )
-    powers, axes = np.linalg.eigh(outputs.T @ outputs)
-    rotated = outputs @ axes
-    squares, overlap = rotated**2, target @ rotated
-    for decay in decays:
-        shrink = 1 / (powers + decay * len(pairs))
-        left_out = (target - rotated @ (shrink * overlap)) / (1 - squares @ shrink)
-        yield decay, float(np.abs(left_out).mean()), axes @ (shrink * overlap)
 
 
 @kernel

@@ -1,37 +1,38 @@
 """The firing-pattern classifier."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from torchres import io
-from torchres.checks import finite
-from torchres.errors import InputError, listed
-from torchres.models.model import Model
-from torchres.models.spikes.clock import ReadClock
-from torchres.models.spikes.reads import ABSTENTIONS, Reads
-from torchres.models.spikes.segments import segments_table
-from torchres.models.spikes.stream import SpikeScorer, SpikeStream
+from torchres.errors import InputError
+from torchres.models.spikes.examples import PatternTraining, course_of
+from torchres.models.spikes.scorer import SpikeScorer
+from torchres.models.trains.clock import ReadClock
+from torchres.models.trains.model import SpikeModel, check_classes, spikes_before
+from torchres.models.trains.reads import Reads
+from torchres.models.trains.segments import segments_table
+from torchres.models.trains.stream import SpikeStream
 from torchres.nn.causal_cnn import CausalCNN
 from torchres.nn.memristor import MemristorReservoir
 from torchres.signals import SpikeTrains
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-MOST_CLASSES = 100
+from torchres.training.examples import Course
 
 
-class SpikeClassifier(Model):
+class SpikeClassifier(SpikeModel):
     """Names the firing pattern of each unit, moment by moment.
 
     Every spike is a pulse on a bank of memristors, which is read just before it. A causal CNN
     turns the latest reads into probabilities. Its context is a number of spikes and not of
     seconds, so one model serves slow and fast units, and silence costs nothing to label.
     """
+
+    _training = PatternTraining
+    _lightning: ClassVar[dict[str, Any]] = {"monitor": "val/loss", "gradient_clip_val": 1.0}
 
     def __init__(
         self, reservoir: MemristorReservoir, readout: CausalCNN, classes: Sequence[str]
@@ -50,7 +51,7 @@ class SpikeClassifier(Model):
         device = next(self.readout.parameters()).device
         return torch.from_numpy(self._at_spikes(io.read_spikes(spikes))).to(device)
 
-    def predict(self, spikes: Any) -> "pd.DataFrame":
+    def predict(self, spikes: Any) -> pd.DataFrame:
         """A row for each segment of each unit, in order of time.
 
         The columns are unit, start_s, end_s, label, confidence, spike_count, rate_hz and cv. A
@@ -78,25 +79,19 @@ class SpikeClassifier(Model):
         self._stream(1, None).push({0: [0.0]}, until=0.0)
         return stream
 
+    def _course(self, spikes: Any, labels: Any, training: PatternTraining, seed: int) -> Course:
+        self.classes, course = course_of(self.reservoir, spikes, labels, training, seed)
+        sizes, device = (
+            (self.readout.channels, self.readout.layers),
+            self.readout.whitening.centre.device,
+        )
+        self.readout = CausalCNN(self.reservoir.size, len(self.classes), *sizes).to(device)
+        return course
+
     def _stream(self, units: Iterable[Any] | int, start: float | None) -> SpikeStream:
         clock = ReadClock(units, self.reservoir.read_interval, start)
         scorer = SpikeScorer(self.reservoir, self.readout, len(clock.units))
-        return SpikeStream(clock, clock.units, self.classes, scorer.answers)
+        return SpikeStream(clock, [(unit,) for unit in clock.units], self.classes, scorer.answers)
 
     def _at_spikes(self, trains: SpikeTrains) -> np.ndarray:
         return SpikeScorer(self.reservoir, self.readout, len(trains))(trains.times, trains.offsets)
-
-
-def check_classes(classes: Sequence[str]) -> None:
-    distinct = set(classes) - set(ABSTENTIONS)
-    if len(distinct) < len(classes) or not 2 <= len(classes) <= MOST_CLASSES:
-        raise InputError(
-            f"A classifier needs 2 to {MOST_CLASSES} different classes, other than "
-            f"{listed(ABSTENTIONS)}, but got: {listed(classes) or 'none'}."
-        )
-
-
-def spikes_before(spikes: Any, end: float | None) -> SpikeTrains:
-    """The recording, cut short at `end` if that is given."""
-    trains = io.read_spikes(spikes)
-    return trains if end is None else trains.between(-np.inf, finite("end", end))

@@ -1,29 +1,25 @@
 """One row for each unit, from a segments table."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from torchres import io
 from torchres.errors import InputError
-from torchres.models.spikes.reads import ABSTENTIONS, SILENT, UNCERTAIN
+from torchres.models.trains.reads import ABSTENTIONS, SILENT, UNCERTAIN
 from torchres.signals import SpikeTrains
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def summarise_units(
-    spikes: Any, segments: "pd.DataFrame", classes: Sequence[str] = ()
-) -> "pd.DataFrame":
+    spikes: Any, segments: pd.DataFrame, classes: Sequence[str] = ()
+) -> pd.DataFrame:
     """Each unit's main label, spike count and rate, and its shares of time and spikes by label.
 
     The main label is the pattern with most time, or an abstention if there is none. Each of
     `classes` gets its columns even if no unit shows it. Rows of other units are left out.
     """
-    import pandas as pd
-
     spikes, segments = with_own_rows(spikes, segments)
     patterns = [
         name for name in dict.fromkeys([*classes, *segments.label]) if name not in ABSTENTIONS
@@ -55,7 +51,7 @@ def summarise_units(
     return pd.DataFrame(table)
 
 
-def with_own_rows(spikes: Any, table: "pd.DataFrame") -> tuple[SpikeTrains, "pd.DataFrame"]:
+def with_own_rows(spikes: Any, table: pd.DataFrame) -> tuple[SpikeTrains, pd.DataFrame]:
     """The spikes, and those rows of a model's table that are on their units."""
     if not {"unit", "start_s", "end_s", "spike_count"} <= set(getattr(table, "columns", ())):
         raise InputError("A summary takes the spikes, and then the table that predict gave.")

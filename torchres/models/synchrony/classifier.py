@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations, product
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,11 +11,13 @@ from torch import Tensor, nn
 from torchres.checks import positive, whole
 from torchres.compiled import kernel
 from torchres.errors import InputError
-from torchres.models.spikes.decisions import SHORTEST_SILENCE, STRAY_SPIKES
-from torchres.models.windows.clocked import ClockedClassifier
+from torchres.models.synchrony.examples import SynchronyTraining, course_of
+from torchres.models.trains.clocked import ClockedClassifier
+from torchres.models.trains.decisions import SHORTEST_SILENCE, STRAY_SPIKES
 from torchres.nn.coherence import RunningCoherence
 from torchres.nn.memristor import MemristorReservoir
-from torchres.signals.couplings import ANTI_PHASE, COUPLINGS, IN_PHASE
+from torchres.signals.labels import ANTI_PHASE, COUPLINGS, IN_PHASE
+from torchres.training.examples import Course
 
 LARGEST_GROUP = 8
 
@@ -38,6 +41,7 @@ class SynchronyClassifier(ClockedClassifier):
         nodes_per_read: Virtual nodes from one answer to the next.
     """
 
+    _training = SynchronyTraining
     group_sizes = range(2, LARGEST_GROUP + 1)
     # Answers come from sums over many cycles, so neighbours err together.
     steadiness = 4.0
@@ -81,7 +85,10 @@ class SynchronyClassifier(ClockedClassifier):
         features: Tensor = self.coherence(states, torch.tensor([[0, 1]]), wanted)[0]
         return features
 
-    def counted(
+    def _course(self, spikes: Any, labels: Any, training: SynchronyTraining, seed: int) -> Course:
+        return course_of(self.features, self.read_interval, training, seed)
+
+    def _counted(
         self, members: list[np.ndarray], times: np.ndarray, shares: np.ndarray
     ) -> np.ndarray:
         """A burst that a partner sits out is `silent`, even in a pair that is mostly in phase."""
@@ -91,7 +98,7 @@ class SynchronyClassifier(ClockedClassifier):
         ]
         return np.asarray(np.all(joined, axis=0) | (shares.argmax(1) != IN_PHASE))
 
-    def scorer(self, units: int, members: Sequence[Sequence[int]]) -> "_PairScorer":
+    def _scorer(self, units: int, members: Sequence[Sequence[int]]) -> "_PairScorer":
         return _PairScorer(self, units, members)
 
 

@@ -1,15 +1,12 @@
 """One row for each pair or group, from a segments table."""
 
-from typing import TYPE_CHECKING
+import pandas as pd
 
-from torchres.models.spikes.reads import ABSTENTIONS, SILENT, UNCERTAIN
-from torchres.signals.couplings import COUPLINGS
-
-if TYPE_CHECKING:
-    import pandas as pd
+from torchres.models.trains.reads import ABSTENTIONS, SILENT, UNCERTAIN
+from torchres.signals.labels import COUPLINGS
 
 
-def summarise_groups(segments: "pd.DataFrame") -> "pd.DataFrame":
+def summarise_groups(segments: pd.DataFrame) -> pd.DataFrame:
     """Each group's shares of time by label, and its main label: that with most time, `silent`
     aside. A group that is mostly `uncertain` is called so."""
     keys = ["unit", "other_unit"]

@@ -1,6 +1,5 @@
-"""Classifiers that read a bank on a fixed clock, for single units or for groups."""
+"""The memristor paper's classifiers, which read a window of virtual nodes."""
 
 from torchres.models.windows.classifier import WindowClassifier
-from torchres.models.windows.groups import GroupChange, GroupReads
 
-__all__ = ["GroupChange", "GroupReads", "WindowClassifier"]
+__all__ = ["WindowClassifier"]

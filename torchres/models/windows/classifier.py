@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from torchres.checks import whole
 from torchres.errors import InputError
-from torchres.models.spikes.decisions import ENOUGH_SPIKES
-from torchres.models.windows.clocked import ClockedClassifier
+from torchres.models.trains.clocked import ClockedClassifier
+from torchres.models.trains.decisions import ENOUGH_SPIKES
 from torchres.nn.memristor import MemristorReservoir
 from torchres.nn.memristor.events import Trains
 from torchres.nn.window_readout import WindowReadout
@@ -70,7 +70,7 @@ class WindowClassifier(ClockedClassifier):
         # A softmax along a short last axis is several times slower.
         return scores.movedim(-1, 0).softmax(0).movedim(0, -1)
 
-    def scorer(self, units: int, members: Sequence[Sequence[int]]) -> "_WindowScorer":
+    def _scorer(self, units: int, members: Sequence[Sequence[int]]) -> "_WindowScorer":
         return _WindowScorer(self, units, members)
 
 

@@ -1,7 +1,5 @@
 """A memristor's equations: the base class for your own, and the volatile model."""
 
-from __future__ import annotations
-
 import copy
 from abc import ABC, abstractmethod
 from typing import Self

@@ -1,7 +1,5 @@
 """Spike and read times of many units, laid end to end for the simulation."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -12,19 +10,19 @@ from torchres.errors import InputError
 from torchres.signals import SpikeTrains
 
 
-class Pulses(NamedTuple):
+class FlatTrains(NamedTuple):
     """Sorted times in seconds: unit ``u`` has ``times[offsets[u]:offsets[u + 1]]``."""
 
     times: np.ndarray
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, trains: Trains) -> Self:
+    def of(cls, trains: "Trains") -> Self:
         """Lay out any accepted form of trains, and check what the kernel relies on."""
         if isinstance(trains, Mapping):
             trains = trains if isinstance(trains, SpikeTrains) else SpikeTrains(trains)
             return cls(trains.times, trains.offsets)
-        if isinstance(trains, Pulses):
+        if isinstance(trains, FlatTrains):
             times = np.ascontiguousarray(trains.times, np.float64)
             offsets = np.ascontiguousarray(trains.offsets, np.int64)
             if offsets[0] != 0 or offsets[-1] != len(times) or (offsets[1:] < offsets[:-1]).any():
@@ -47,7 +45,7 @@ class Pulses(NamedTuple):
         return np.repeat(np.arange(self.units), np.diff(self.offsets))
 
 
-Trains = Mapping[str, Any] | Pulses | Sequence[ArrayLike]
+Trains = Mapping[str, Any] | FlatTrains | Sequence[ArrayLike]
 
 
 class ReadTimes(NamedTuple):
@@ -72,10 +70,10 @@ class ReadTimes(NamedTuple):
         _check_order(grid.ravel(), offsets if grid.ndim == 2 else offsets[:1], "read")
         return cls(grid.ravel(), offsets[:-1] * (grid.ndim == 2), offsets)
 
-    def spelled_out(self) -> Pulses:
+    def spelled_out(self) -> FlatTrains:
         """Return the time of every row."""
         shifts = np.repeat(self.starts - self.offsets[:-1], np.diff(self.offsets))
-        return Pulses(self.times[np.arange(self.offsets[-1]) + shifts], self.offsets)
+        return FlatTrains(self.times[np.arange(self.offsets[-1]) + shifts], self.offsets)
 
 
 def _check_order(times: np.ndarray, offsets: np.ndarray, what: str) -> None:

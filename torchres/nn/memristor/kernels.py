@@ -1,7 +1,5 @@
 """The event-by-event simulation on the CPU."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

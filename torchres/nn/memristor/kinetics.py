@@ -1,7 +1,5 @@
 """A device's equations as the tables that both simulation paths step through."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

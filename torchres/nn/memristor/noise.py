@@ -1,7 +1,5 @@
 """Log-normal variability that depends on a seed and a count, not on how the input was cut up."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 from functools import cache
 

@@ -1,10 +1,9 @@
 """The reservoir: each spike is a voltage pulse on a bank of volatile memristors."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,10 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from torchres.checks import finite, not_negative, one_of, positive, whole
+from torchres.compiled import runs_in_torch
 from torchres.errors import InputError
 from torchres.nn.memristor.device import Memristor, VolatileMemristor
-from torchres.nn.memristor.events import Pulses, ReadTimes, Trains
+from torchres.nn.memristor.events import FlatTrains, ReadTimes, Trains
 from torchres.nn.memristor.kinetics import (
     Kinetics,
     check_volatile,
@@ -125,29 +125,33 @@ class MemristorReservoir(nn.Module):
         """Return the output, shape ``(units, reads, devices)``. Devices rest until the first spike.
 
         Args:
-            trains: `SpikeTrains`, a dict, `Pulses`, or a list with the sorted spike times of each unit.
+            trains: `SpikeTrains`, a dict, `FlatTrains`, or a list of each unit's sorted times.
             reads: A number of virtual nodes, the first one ``read_interval`` after time 0; or
                 times in seconds, shape ``(reads,)`` or ``(units, reads)``. A read at the time of
                 a spike sees the state just before it.
             seed: Stands in for the reservoir's own seed.
             dtype: Of the result. The simulation itself is always in float64.
         """
-        spikes = Pulses.of(trains)
+        spikes = FlatTrains.of(trains)
         if isinstance(reads, int | np.integer):
             reads = self.read_interval * np.arange(1, reads + 1)
         rows = self._read(spikes, ReadTimes.on_grid(reads, spikes.units), seed, dtype)
         return rows.view(spikes.units, np.atleast_1d(reads).shape[-1], self.size)
 
-    def replace(self, **settings: Any) -> MemristorReservoir:
+    def replace(self, **settings: Any) -> "MemristorReservoir":
         """Return a reservoir on the same memristor, with these constructor arguments changed."""
         own = {
             name: getattr(self, name) for name in inspect.signature(MemristorReservoir).parameters
         }
         return MemristorReservoir(**own | settings)
 
+    @torch.no_grad()
     def stream(self, units: int, seed: int | None = None) -> ReservoirStream:
         """Return resting banks for so many units, to be fed chunk by chunk."""
-        return ReservoirStream(self, units, seed)
+        steps = self.pulse_steps() if self.output == "log_state" else None
+        timing = self.level_duration, self.read_interval
+        noise, measure = partial(self.variability, seed=seed), partial(self.measure, steps=steps)
+        return ReservoirStream(self.kinetics(), self.scales(units, seed), timing, noise, measure)
 
     def drive(self, time: ArrayLike, voltage: ArrayLike, seed: int | None = None) -> Tensor:
         """Apply any sampled voltage in place of pulses, and return ``(samples, devices)``.
@@ -189,7 +193,7 @@ class MemristorReservoir(nn.Module):
         times = np.array([0.0, self.pulse_width])
         one = np.array([0, 1])
         speeds, gains = (scale[None] for scale in self._nominal_scales())
-        spike, read = Pulses(times[:1], one), Pulses(times[1:], one)
+        spike, read = FlatTrains(times[:1], one), FlatTrains(times[1:], one)
         return scan_pulses(self.kinetics(), speeds, gains, self.level_duration, spike, read)[0]
 
     def variability(
@@ -231,9 +235,11 @@ class MemristorReservoir(nn.Module):
         return speeds, speeds * (wanted / _FULL_DRIVE_TIME).clamp(max=1)
 
     def _read(
-        self, spikes: Pulses, reads: ReadTimes, seed: int | None, dtype: torch.dtype
+        self, spikes: FlatTrains, reads: ReadTimes, seed: int | None, dtype: torch.dtype
     ) -> Tensor:
-        if not (torch.is_grad_enabled() and any(p.requires_grad for p in self.parameters())):
+        if not runs_in_torch(
+            self.memristor.tensor(0.0).device, *self.parameters(), fills_gpu=False
+        ):
             return self.stream(spikes.units, seed).advance(spikes, reads, dtype)
         speeds, gains = (scale[spikes.owners()] for scale in self.scales(spikes.units, seed))
         cycles = self.variability(Source.CYCLE, spikes.offsets, None, seed)

@@ -1,14 +1,12 @@
 """The simulation in torch: differentiable in the device's parameters, on any torch device."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from torchres.nn.memristor.events import Pulses
+from torchres.nn.memristor.events import FlatTrains
 from torchres.nn.memristor.kinetics import Kinetics
 
 # Maps the states before the chosen steps to the states after them.
@@ -16,7 +14,12 @@ Step = Callable[[Tensor, np.ndarray], Tensor]
 
 
 def scan_pulses(
-    kinetics: Kinetics, speeds: Tensor, gains: Tensor, hold: float, spikes: Pulses, reads: Pulses
+    kinetics: Kinetics,
+    speeds: Tensor,
+    gains: Tensor,
+    hold: float,
+    spikes: FlatTrains,
+    reads: FlatTrains,
 ) -> Tensor:
     """Return the states at the reads, shape ``(reads, devices)``.
 

@@ -1,7 +1,5 @@
 """The voltage waveform that stands for one spike."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

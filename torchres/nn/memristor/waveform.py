@@ -1,7 +1,5 @@
 """One device under any voltage waveform."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +8,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from torchres.checks import finite
+from torchres.compiled import runs_in_torch
 from torchres.errors import InputError
 from torchres.nn.memristor.device import Memristor, check_memristor
 from torchres.nn.memristor.kernels import follow_waveform
@@ -88,7 +87,7 @@ def waveform_states(
     for spans, heights in zip(durations.split(block), levels.split(block), strict=True):
         rest, driven = tabulate(memristor, heights, pieces)
         kinetics, start = Kinetics(speed * rest, gain * driven), states[-1][-1]
-        if kinetics.drive.requires_grad or start.requires_grad:
+        if runs_in_torch(start.device, kinetics.drive, start, fills_gpu=False):
             states.append(scan_waveform(kinetics, spans, start)[1:])
         else:
             out = np.empty(len(spans))

@@ -1,0 +1,1 @@
+"""Models on disk: the format, its migrations, and what a checkpoint may name."""

@@ -1,1 +1,0 @@
-"""Training a burst detector, scoring it against marks, and applying it to a file."""

@@ -1,1 +1,0 @@
-"""Studies of the memristor itself: its characteristics, and its fit to a measurement."""

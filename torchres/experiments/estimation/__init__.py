@@ -1,1 +1,0 @@
-"""Studies of state estimation: unseen stimuli of the neuron, and the user's own table."""

@@ -1,1 +1,0 @@
-"""Studies that train a Forecaster, and `predict` for one."""

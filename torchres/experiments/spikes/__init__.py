@@ -1,1 +1,0 @@
-"""Training the firing-pattern classifier, scoring it, and labelling files with it."""

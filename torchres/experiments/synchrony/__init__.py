@@ -1,1 +1,0 @@
-"""Training the synchrony classifier, and labelling pairs and groups with it."""

@@ -1,0 +1,1 @@
+"""What the Forecaster and the StateEstimator share: stretches, splits, ridges and selection."""

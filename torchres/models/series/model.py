@@ -1,0 +1,54 @@
+"""What a model of series remembers of its training data, and how that is saved."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchres.errors import InputError
+from torchres.models.model import Model
+from torchres.models.series.channels import SAVED_CHANNELS, Channels
+from torchres.models.series.scaling import Scaling
+
+
+class SeriesModel(Model):
+    """Gives the channels `targets` from their own past or from the channels `inputs`."""
+
+    # The targets' channels and then the inputs'. Empty until a fit, but they follow `to`.
+    offset: Tensor
+    scale: Tensor
+    extremes: Tensor
+
+    def __init__(self, *more_buffers: str) -> None:
+        super().__init__()
+        self.targets, self.inputs = Channels(), Channels()
+        empty = torch.empty(0, dtype=torch.float64)
+        self._buffers |= dict.fromkeys((*Scaling._fields, *more_buffers), empty)
+
+    @property
+    def _scaling(self) -> Scaling:
+        self._require_fit()
+        tensors = self.offset, self.scale, self.extremes
+        return Scaling(*(own.numpy(force=True).astype(np.float64, copy=False) for own in tensors))
+
+    def _require_fit(self) -> None:
+        if not self.targets:
+            raise InputError(f"This {type(self).__name__} has not been fitted. Call fit first.")
+
+    def _remember(self, **values: np.ndarray | Tensor) -> None:
+        device = self.offset.device
+        self._buffers |= {k: torch.asarray(v, device=device, copy=True) for k, v in values.items()}
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
+        # The fit decides every shape, so the buffers are replaced before torch compares them.
+        self._remember(**{name: state[prefix + name] for name in self._buffers})
+        super()._load_from_state_dict(state, prefix, *rest)
+
+    def get_extra_state(self) -> dict[str, Any]:
+        channels = {"targets": self.targets, "inputs": self.inputs} if self.targets else {}
+        return {name: SAVED_CHANNELS.write(own) for name, own in channels.items()}
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        self.targets = SAVED_CHANNELS.read(state["targets"] if state else {})
+        self.inputs = SAVED_CHANNELS.read(state["inputs"] if state else {})

@@ -1,0 +1,1 @@
+"""A run's life: its config, its folder, resuming, and its results."""
