@@ -37,7 +37,7 @@ def test_a_value_that_is_not_finite_is_named_by_recording_row_and_channel():
 
 def test_another_sampling_step_is_refused():
     with pytest.raises(InputError, match=r"every 0\.02 s.*step of 0\.01 s"):
-        Series(np.ones(3), step=0.02).require_step(0.01)
+        Series(np.ones(3), step=0.02).at_step(0.01)
 
 
 def test_a_dataframes_time_column_gives_the_step_and_is_no_channel():

@@ -12,6 +12,7 @@ from .measures import correlation_time as correlation_time
 from .measures import error_growth as error_growth
 from .measures import nrmse as nrmse
 from .measures import pearson as pearson
+from .measures import r_squared as r_squared
 from .measures import rmse as rmse
 from .measures import valid_prediction_time as valid_prediction_time
 from .orbits import PeriodicOrbit as PeriodicOrbit

@@ -27,6 +27,12 @@ def nrmse(prediction: Any, truth: Any, scale: Any = None) -> float:
     return float(np.sqrt(np.mean(np.square(error_growth(prediction, truth, scale)))))
 
 
+def r_squared(prediction: Any, truth: Any) -> float:
+    """The share of the truth's variance that is explained, as a mean over the channels."""
+    predicted, true = (own.reshape(-1, own.shape[-1]) for own in _paired(prediction, truth))
+    return 1 - nrmse(predicted, true) ** 2
+
+
 def error_growth(prediction: Any, truth: Any, scale: Any = None) -> np.ndarray:
     """The error at each row, in standard deviations, as an RMS over channels: ([batch,] time)."""
     predicted, true = _paired(prediction, truth)

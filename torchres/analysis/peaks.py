@@ -45,8 +45,9 @@ def peaks_of_stretches(
     else:
         prominence = positive("prominence", prominence)
     starts = np.cumsum([0, *map(len, stretches[:-1])]) * dt
-    if len(first.breaks) == len(stretches) - 1 > 0:
-        starts = first.times[[0, *first.breaks]] - first.times[0]
+    if len(spans := first.spans) == len(stretches) and spans[-1][0]:
+        rows = np.array(spans)[:, 0]
+        starts = first.times[rows] - first.times[0] if first.clock else rows * dt
     found = []
     for values, start in zip(stretches, starts, strict=True):
         scan = Scan(1, len(values) // 2)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from torchres.analysis.measures import r_squared
 from torchres.datasets.device_protocol import simulated_measurement
 from torchres.io import read_series
 from torchres.models.devices import FittedDevice, fit_device
 from torchres.models.devices.columns import measurement_in
 from torchres.models.devices.measurement import Measurement
 from torchres.nn.memristor import Memristor
-from torchres.plots.devices import Trace, plot_fit
 from torchres.runs.run import Run, own_classes
 
 _GOOD_FIT = 0.95
@@ -39,8 +39,8 @@ def device_fit(run: Run, device: Memristor, data: dict[str, Any], starts: int) -
         run.record(_recovery_errors(fitted, device))
     run.record(undetermined=len(fitted.undetermined))
     run.table("parameters", fitted.report())
-    run.figure("fit", plot_fit(Trace(time, voltage, modelled), current))
-    run.say(_in_words(fitted))
+    run.figure("fit", fitted.plot(time, voltage, current))
+    run.say(fitted.summary())
     if run.metrics.get("r2_current", 0) < _GOOD_FIT:
         run.say("These equations follow the measurement poorly: see figures/fit.png before use.")
 
@@ -56,17 +56,17 @@ def agreement(measured: Measurement, modelled: np.ndarray) -> dict[str, float]:
     share = np.abs(measured.voltage) / np.abs(measured.voltage).max()
     readable, strong = share > 1e-3, share > 0.5
     parts = {"": readable, "_rise": strong, "_decay": readable & ~strong}
-    scores = {"r2_current": _r_squared(measured.current, modelled)}
+    scores = {"r2_current": _explained(measured.current, modelled)}
     for name, rows in parts.items():
         if rows.sum() > 2:
             voltage = measured.voltage[rows]
             conductances = measured.current[rows] / voltage, modelled[rows] / voltage
-            scores[f"r2_conductance{name}"] = _r_squared(*conductances)
+            scores[f"r2_conductance{name}"] = _explained(*conductances)
     return scores
 
 
-def _r_squared(truth: np.ndarray, modelled: np.ndarray) -> float:
-    return float(1 - np.mean((truth - modelled) ** 2) / truth.var()) if truth.var() else np.nan
+def _explained(truth: np.ndarray, modelled: np.ndarray) -> float:
+    return r_squared(modelled, truth) if truth.var() else np.nan
 
 
 def _recovery_errors(fitted: FittedDevice, device: Memristor) -> dict[str, float]:
@@ -74,19 +74,3 @@ def _recovery_errors(fitted: FittedDevice, device: Memristor) -> dict[str, float
     if "off_conductance" in fitted.estimates:
         truth["off_conductance"] = truth["off_current"] * truth["off_slope"]
     return {f"{name}_error": abs(fitted.estimates[name][0] / truth[name] - 1) for name in truth}
-
-
-def _in_words(fitted: FittedDevice) -> str:
-    lines = ["Fitted values in SI units, with standard errors:"]
-    for name, (value, error) in fitted.estimates.items():
-        spread = f"± {error:.3f}" if name == "initial_state" else f"± {100 * error:.2g}%"
-        if error > 1:
-            spread = "any"
-        verdict = "not determined" if name in fitted.undetermined else ""
-        lines.append(f"  {name:<18}{value:<12.4g}{spread:<12}{verdict}".rstrip())
-    if fitted.undetermined:
-        lines.append(
-            f"This measurement cannot determine {', '.join(fitted.undetermined)}: other values fit "
-            "as well. Pulses of several heights, a read of each relaxation, and a sweep fix more."
-        )
-    return "\n".join(lines)

@@ -15,7 +15,7 @@ from torchres.datasets.protocols import Protocol
 from torchres.datasets.table import TableData
 from torchres.errors import InputError
 from torchres.models.estimation import StateEstimator, kalman_smooth, moving_average
-from torchres.models.estimation.scores import errors_of, plot_estimate
+from torchres.models.estimation.scores import errors_of
 from torchres.plots.estimation import plot_errors, plot_recordings
 from torchres.runs.run import Run
 from torchres.signals import Series
@@ -33,12 +33,12 @@ def estimate(run: Run, model: StateEstimator, data: dict[str, Any]) -> StateEsti
     tested = data["test_rows"] is not None
     truth, inputs = table.read_rows(data["test_rows"] if tested else data["rows"])
     fit(run, model, observed, hidden)
-    estimated = model.predict(inputs)
+    estimated = np.asarray(model.predict(inputs))
     if tested:
         for name, own in zip(truth.names, estimated.T, strict=True):
             run.record(errors_of(own, truth[name]), f"{{}}_{name}")
     title = "Test rows" if tested else "Training rows"
-    run.figure("estimate", plot_estimate(model, estimated, truth, truth.values, title))
+    run.figure("estimate"(model, estimated, truth, truth.values, title))
     run.suggest("predict checkpoint={run} input=FILE output=estimate.csv")
     return model
 

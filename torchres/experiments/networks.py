@@ -23,7 +23,6 @@ from torchres.plots.activity import plot_activity, plot_activity_map, plot_block
 from torchres.plots.emulation import plot_free_run, plot_learned_map, plot_multipliers
 from torchres.progress import progress
 from torchres.runs.run import Run
-from torchres.training.update_rules import BogdanovHebbModule, TeacherForcingModule
 
 _RECORDED = (
     "period", "link_kinds", "lifetime", "mean_activity", "entropy_rate",
@@ -37,7 +36,7 @@ def regimes(
     run: Run, model: BinaryNetwork, data: Pump, regime_map: dict[str, Any]
 ) -> BinaryNetwork:
     """Pump each member, leave it to its plasticity, and describe what it has settled into."""
-    run.fit(BogdanovHebbModule(model, data.stimulus(model.neurons, run.seed), data.free_steps))
+    model.fit(data, seed=run.seed, trainer=run.trainer)
     activity, table = watch(model.to(run.device), data.window)
     names, delay = model.member_names, model.plasticity.delays[0]
     table["link_kinds"] = [
@@ -140,7 +139,7 @@ def trained_on_peaks(
         series = series[row_range(data["rows"], len(series))]
         peaks = recorded_peaks(series, data["channel"], data["prominence"], data["test_share"])
         model.prominence = data["prominence"]
-    run.fit(TeacherForcingModule(model, peaks.train))
+    model.fit(peaks.train, run.trainer.settings["max_epochs"], trainer=run.trainer)
     return peaks
 
 
@@ -149,7 +148,7 @@ def score(
 ) -> tuple[dict[str, float], np.ndarray]:
     """How the emulator compares with the test peaks, and its free run from the first of them."""
     present, following = peaks.test.pairs.T
-    free_run = model.forecast(present[0], steps)
+    free_run = np.asarray(model.forecast(present[0], steps))
     exponent = lyapunov_spectrum(model, count=1, duration=steps).exponents[0]
     scores = {
         "one_step_error": np.abs(model(present) - following).mean(),

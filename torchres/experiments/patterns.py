@@ -44,7 +44,7 @@ def firing_patterns(
     trains = whole("evaluation.trains", evaluation["trains"])
     seconds = whole("evaluation.stream_seconds", evaluation["stream_seconds"], least=10)
     readout = model["readout"](features=model["reservoir"].size, classes=len(PATTERNS))
-    classifier = SpikeClassifier(model["reservoir"], readout, PATTERNS)
+    classifier = SpikeClassifier(model["reservoir"], readout)
     run.train(classifier, **marks_in(**data), **training)
     if classifier.held_out:
         _report_marked(run, classifier)

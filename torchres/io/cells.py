@@ -17,8 +17,12 @@ _NUMBER = re.compile(
 )
 _CLOCK = r"\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?"
 _DAY = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ,]+\d{2,4}|[a-z]{3,9}\.? \d\d?,? \d{4}"
+_MONTH = (
+    r"[12]\d{3}([-/](0[1-9]|1[0-2])|[- ]?Q[1-4])|(0?[1-9]|1[0-2])/[12]\d{3}"
+    r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[- ][12]\d{3}"
+)
 _DATE = re.compile(
-    rf"({_DAY})([T ,]+{_CLOCK} ?(z|[a-z]{{3,4}}|[-+][\d:]+)?)?|{_CLOCK}", re.IGNORECASE
+    rf"({_DAY})([T ,]+{_CLOCK} ?(z|[a-z]{{3,4}}|[-+][\d:]+)?)?|{_CLOCK}|{_MONTH}", re.IGNORECASE
 )
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[fpnuµμmckMG]?(s|V|A|S|F|H|Hz|W|J|N|m|g|l|L|K|Pa|bar|Ω|[Oo]hm|M)(/\w+)?|°?[CF]|%|-"

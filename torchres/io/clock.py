@@ -1,5 +1,6 @@
 """A column of times, in any unit or as dates, into seconds."""
 
+import re
 import warnings
 
 import numpy as np
@@ -9,7 +10,7 @@ from pandas.tseries.api import guess_datetime_format
 from torchres.errors import InputError
 from torchres.io.headers import as_time_unit, meaning, time_unit_in
 from torchres.io.options import Options
-from torchres.io.table import Table
+from torchres.io.table import Table, holds_times
 
 # As a fraction, since dividing by 1000 is exact where multiplying by 0.001 is not.
 _SECONDS = {
@@ -69,6 +70,9 @@ def since_first(times: pd.Series) -> np.ndarray:
 
 def moments(table: Table, columns: list[int], options: Options) -> pd.Series:
     """The moments in one column, or in a column of days and a column of times of day."""
+    if len(columns) == 1 and (own := table.native(columns[0])) is not None and holds_times(own):
+        dates = own.dt.to_timestamp() if isinstance(own.dtype, pd.PeriodDtype) else own
+        return dates.dt.tz_localize("UTC") if dates.dt.tz is None else dates
     first, *rest = (table.strings(column) for column in columns)
     texts = first.str.cat(rest, sep=" ") if rest else first
     texts = texts.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True).replace("", None)
@@ -105,6 +109,13 @@ def _readings(texts: pd.Series, date_format: str | None) -> list[pd.Series]:
         # With a fraction, two fields are minutes and seconds; without, they are ambiguous.
         clocks = texts.str.replace(r"^(\d+:\d\d\.\d+)$", r"0:\1", regex=True)
         return [pd.Timestamp(0, tz="UTC") + pd.to_timedelta(clocks, errors="coerce")]
+    elif re.fullmatch(r"\d{4}[- ]?[Qq][1-4]", example):
+        months = texts.str.replace(
+            r"[- ]?[Qq]([1-4])$", lambda q: f"-{3 * int(q[1]) - 2:02}", regex=True
+        )
+        texts, formats = months, ["%Y-%m"]
+    elif re.fullmatch(r"(\d\d?/|[A-Za-z]+[- ])\d{4}", example):
+        texts, formats = texts.str.replace("-", " "), ["%m/%Y", "%b %Y", "%B %Y"]
     elif example[:4].isdecimal():
         formats = ["ISO8601"]
     else:

@@ -36,7 +36,7 @@ _OWN_LABELS = (
 
 
 def read_labels(source: str | os.PathLike[str] | pd.DataFrame, **options: Any) -> pd.DataFrame:
-    """A table with the columns `unit`, `start_s`, `end_s` and `label`.
+    """A table with the columns `unit`, `start_s`, `end_s` and `label`; for pairs, `other_unit`.
 
     The file may give a duration in place of the end. Without a label column, every label is
     `burst`. Labels that differ only in letter case are one label. `options` are those of
@@ -44,6 +44,7 @@ def read_labels(source: str | os.PathLike[str] | pd.DataFrame, **options: Any) -
     """
     settled = Options.of(options)
     table = open_table(source if isinstance(source, pd.DataFrame) else existing(source), settled)
+    partner = table.columns_named(["otherunit"])
     start, end, label = _columns(table)
     starts, ends = (_seconds(table, column, settled) for column in (start, end))
     if meaning(table.headers[end]) == "duration":
@@ -54,11 +55,15 @@ def read_labels(source: str | os.PathLike[str] | pd.DataFrame, **options: Any) -
             f"not {starts[row]} and {ends[row]}."
         )
     units: Any = ONLY_UNIT
-    if naming := unit_columns(table, [start, end, *label], settled):
+    if naming := unit_columns(table, [start, end, *label, *partner], settled):
         codes, names = row_units(table, naming, needed=np.ones(len(starts), dtype=bool))
         units = np.array(names, dtype=object)[codes]
     labels = _labels(table, label[0]) if label else "burst"
-    return pd.DataFrame({"unit": units, "start_s": starts, "end_s": ends, "label": labels})
+    marks = pd.DataFrame({"unit": units, "start_s": starts, "end_s": ends, "label": labels})
+    for column in partner[:1]:
+        codes, names = row_units(table, [column], needed=np.ones(len(starts), dtype=bool))
+        marks.insert(1, "other_unit", np.array(names, dtype=object)[codes])
+    return marks
 
 
 def _seconds(table: Table, column: int, options: Options) -> np.ndarray:

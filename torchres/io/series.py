@@ -2,6 +2,7 @@
 
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import pandas as pd
 
 from torchres.errors import InputError, listed
 from torchres.io.arrays import ARRAY_SUFFIXES, read_arrays
-from torchres.io.clock import column_in_seconds, moments, since_first, stated_unit
+from torchres.io.clock import column_in_seconds, moments, stated_unit
 from torchres.io.files import existing
+from torchres.io.frames import as_frame
 from torchres.io.headers import TIME_NAMES, as_time_unit, meaning, mentions_time
 from torchres.io.limits import require_within_limit
 from torchres.io.options import Options
@@ -19,6 +21,8 @@ from torchres.io.table import Table
 from torchres.io.tables import TABLE_SUFFIXES, open_table
 from torchres.io.vendors import read_vendor_file
 from torchres.signals import Series
+from torchres.signals.calendars import clock_of_dates
+from torchres.signals.clock import Clock, StampError, clock_of
 
 logger = logging.getLogger(__name__)
 
@@ -32,22 +36,41 @@ def read_series(source: Any, **options: Any) -> Series:
     """Named channels, with the sampling step where the source gives one.
 
     `source` is a table (text, gzip, Excel, Parquet), a .npy, .npz or .mat file, a recording that Neo
-    reads, such as ABF; or a DataFrame or an array. A time column is no channel: it gives `times`,
+    reads, such as ABF; or a pandas or Polars DataFrame, a Neo or pynapple signal, or an array.
+    A time column is no channel: it gives `times`,
     `step`, and the `breaks` after gaps. `options` settle what is ambiguous: `time_column`,
     `time_unit`, `sample_rate`, and the others of `torchres.io.options.Options`.
     """
     if isinstance(source, Series):
         return source
     settled = Options.of(options)
-    if isinstance(source, pd.DataFrame):
-        return _from_table(open_table(source, settled), settled)
     if not isinstance(source, str | os.PathLike):
-        return _from_arrays("The data", {"": np.asarray(source)}, settled)
+        return _from_memory(source, settled)
     series = _from_file(existing(source), settled)
     text = f"{source}: {len(series):,} rows of {listed(series.names)}"
     text += f", every {series.step:.6g} s" if series.step else ", with no sampling step"
+    text += ", resampled because its times jitter" * (series.measured is not series.values)
     logger.info(f"{text}{_gaps_in_words(series)}.")
     return series
+
+
+def _from_memory(source: Any, options: Options) -> Series:
+    if (frame := as_frame(source)) is not None:
+        return _from_table(open_table(frame, options), options)
+    if hasattr(source, "time_support"):
+        names = getattr(source, "columns", None)
+        is_named = names is not None and all(isinstance(name, str) for name in names)
+        return Series(source.values, list(names) if is_named else None, times=source.t)  # type: ignore[arg-type]
+    if not hasattr(source, "magnitude"):
+        return _from_arrays("The data", {"": np.asarray(source)}, options)
+    # A quantity; if it is one of Neo's signals, with its clock.
+    values = np.asarray(source.magnitude)
+    unit = getattr(source.dimensionality, "string", None) or f"{source.units:~}"
+    units = [unit.replace("dimensionless", "")] * (values.shape[1] if values.ndim > 1 else 1)
+    names = [*map(str, getattr(source, "array_annotations", {}).get("channel_names", ()))]
+    step = getattr(source, "sampling_period", options.sample_rate and 1 / options.sample_rate)
+    is_named = len(set(names)) == len(units)
+    return Series(values, names if is_named else None, step, units, getattr(source, "times", None))
 
 
 def _gaps_in_words(series: Series) -> str:
@@ -91,7 +114,7 @@ def _from_table(table: Table, options: Options) -> Series:
             channels.remove(column)
     names = [table.names[column] for column in channels]
     units = [table.units[column] for column in channels]
-    times = _times(table, clock, options) if clock else None
+    times = _clock(table, clock, options) if clock else None
     return Series(
         values, names if table.has_header or clock else None, None if clock else step, units, times
     )
@@ -130,28 +153,50 @@ def _time_columns(table: Table, options: Options) -> list[int]:
 
 
 def _rises(table: Table, column: int) -> bool:
-    return bool((np.diff(table.numbers(column)) > 0).all())
+    """A coarse clock repeats its stamps, but only a header can vouch for one."""
+    intervals = np.diff(table.numbers(column))
+    return bool(
+        (intervals > 0).all()
+        or (
+            table.has_header
+            and table.headers[column] != "T"
+            and (intervals >= 0).all()
+            and intervals.mean() > 0
+        )
+    )
 
 
-def _times(table: Table, clock: list[int], options: Options) -> np.ndarray:
-    if table.kinds[clock[0]] == "date" or options.date_format:
-        times = since_first(moments(table, clock[:2], options))
-        times = times + table.numbers(clock[2]) if clock[2:] else times
-    else:
-        times = column_in_seconds(table, clock[0], options)
-        is_bare = not options.time_unit and not stated_unit(table, clock[0], options)
-        if is_bare and _SPREADSHEET_DAYS[0] < times[0] < _SPREADSHEET_DAYS[1]:
-            raise InputError(
-                f"{table.source}: a first time of {times[0]:g} may be seconds, or a spreadsheet's "
-                "count of days. Add time_unit=s or time_unit=d."
-            )
-    for row in np.flatnonzero(~np.isfinite(times))[:1]:
-        raise InputError(f"{table.source}, {table.locate(row)}: the row has no time.")
-    for row in np.flatnonzero(np.diff(times) <= 0)[:1]:
+def _clock(table: Table, columns: list[int], options: Options) -> Clock:
+    name, own = table.names[columns[0]], table.native(columns[0])
+    try:
+        if table.kinds[columns[0]] != "date" and not options.date_format:
+            labels = pd.Index(table.numbers(columns[0]) if own is None else own, name=name)
+            return replace(clock_of(_seconds(table, columns[0], options)), labels=labels)
+        if own is not None and len(columns) == 1:
+            return clock_of_dates(pd.Index(own, name=name))
+        dates = pd.DatetimeIndex(moments(table, columns[:2], options), name=name).tz_localize(None)
+        fractions = pd.to_timedelta(table.numbers(columns[2]), "s") if columns[2:] else None
+        return clock_of_dates(dates if fractions is None else dates + fractions)
+    except StampError as error:
+        cause = (
+            f"{name!r} does not increase here. Sort the rows, keep each recording in a file of its "
+            "own, or add time_column=false and sample_rate=HERTZ."
+        )
+        cause = "the row has no time." if "has no time" in str(error) else cause
+        raise InputError(f"{table.source}, {table.locate(error.row)}: {cause}") from None
+
+
+def _seconds(table: Table, column: int, options: Options) -> np.ndarray:
+    times = column_in_seconds(table, column, options)
+    is_bare = not options.time_unit and not stated_unit(table, column, options)
+    if (
+        is_bare
+        and _SPREADSHEET_DAYS[0] < times[0] < _SPREADSHEET_DAYS[1]
+        and table.native(column) is None
+    ):
         raise InputError(
-            f"{table.source}, {table.locate(row + 1)}: {table.names[clock[0]]!r} does not increase here. "
-            "Sort the rows, keep each recording in a file of its own, or add time_column=false and "
-            "sample_rate=HERTZ."
+            f"{table.source}: a first time of {times[0]:g} may be seconds, or a spreadsheet's "
+            "count of days. Add time_unit=s or time_unit=d."
         )
     return times
 

@@ -27,7 +27,7 @@ class Table:
     def __init__(
         self,
         source: str,
-        columns: Sequence[pl.Series],
+        columns: Sequence[pl.Series | pd.Series],
         names: Sequence[str] | None,
         units: Sequence[str] = (),
         *,
@@ -51,15 +51,14 @@ class Table:
     @classmethod
     def from_frame(cls, source: str, frame: pd.DataFrame, decimal: str | None = None) -> Self:
         """An index is kept as a column if it has a name or holds times."""
-        if any(frame.index.names) or frame.index.dtype.kind in "Mm":
+        if any(frame.index.names) or holds_times(frame.index):
             index_names = [name or "time" for name in frame.index.names]
             frame = frame.reset_index(names=index_names, allow_duplicates=True)
         require_within_limit(source, frame.shape[1], "columns")
         names = None if isinstance(frame.columns, pd.RangeIndex) else list(map(str, frame.columns))
         units = ["s" if kind.kind == "m" else "" for kind in frame.dtypes]
-        return cls(
-            source, [_cells(column) for _, column in frame.items()], names, units, decimal=decimal
-        )
+        columns = [own if _is_native(own) else _cells(own) for _, own in frame.items()]
+        return cls(source, columns, names, units, decimal=decimal)
 
     def columns_of(self, *kinds: Kind) -> list[int]:
         """Columns of these kinds, without a row counter that a library wrote as its index."""
@@ -87,7 +86,10 @@ class Table:
     def numbers(self, column: int) -> np.ndarray:
         """Float64, NaN where a cell is missing. Any other text is an error."""
         cells = self._columns[column]
-        if cells.dtype.is_numeric():
+        if isinstance(cells, pd.Series) and self.kinds[column] != "date":
+            seconds = cells.dt.total_seconds() if cells.dtype.kind == "m" else cells
+            return seconds.to_numpy(np.float64, na_value=np.nan)
+        if (cells := self._in_polars(column)).dtype.is_numeric():
             return cells.cast(pl.Float64).to_numpy()
         numbers = parse_numbers(cells.cast(pl.String), self._decimal_mark(column))
         if numbers.null_count() > cells.null_count():
@@ -100,7 +102,7 @@ class Table:
 
     def texts(self, column: int) -> tuple[np.ndarray, list[str]]:
         """Each row's position in the column's distinct texts, -1 where blank; and those texts."""
-        cells = self._columns[column]
+        cells = self._in_polars(column)
         if cells.dtype != pl.Categorical:
             cells = self._as_text(column).cast(pl.Categorical(pl.Categories.random()))
         cells = cells.fill_null("")
@@ -117,8 +119,17 @@ class Table:
         """The cells as they are, for a column whose cells all differ."""
         return pd.Series(self._as_text(column).str.strip_chars().to_numpy(), dtype=object)
 
-    def _as_text(self, column: int) -> pl.Series:
+    def native(self, column: int) -> pd.Series | None:
+        """A DataFrame's own column of numbers, dates or durations."""
         cells = self._columns[column]
+        return cells if isinstance(cells, pd.Series) else None
+
+    def _in_polars(self, column: int) -> pl.Series:
+        cells = self._columns[column]
+        return _cells(cells) if isinstance(cells, pd.Series) else cells
+
+    def _as_text(self, column: int) -> pl.Series:
+        cells = self._in_polars(column)
         if cells.dtype.is_float():
             # Unit 3 is stored as 3.0 wherever its array also holds times.
             return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
@@ -126,7 +137,12 @@ class Table:
 
     def _decimal_mark(self, column: int) -> str:
         own = self._samples[column]
-        others = (cell for k in self.columns_of("number")[:20] for cell in self._samples[k])
+        others = (
+            cell
+            for k in self.columns_of("number")[:20]
+            for cell in self._samples[k]
+            if self.native(k) is None
+        )
         if mark := self._decimal or proven_decimal_mark(own) or proven_decimal_mark(others):
             return mark
         if any("." in cell for cell in own):
@@ -144,7 +160,24 @@ class Table:
         return column == 0 and unnamed and all(map(str.isdecimal, self._samples[0]))
 
 
-def _first_cells(cells: pl.Series, count: int) -> list[str]:
+def holds_times(values: pd.Index | pd.Series) -> bool:
+    return values.dtype.kind in "Mm" or isinstance(values.dtype, pd.PeriodDtype)
+
+
+def _is_native(column: pd.Series) -> bool:
+    return column.dtype.kind in "biuf" or holds_times(column)
+
+
+def _first_cells(cells: pl.Series | pd.Series, count: int) -> list[str]:
+    if isinstance(cells, pd.Series):
+        example = (
+            "0"
+            if cells.dtype.kind in "biu"
+            else "0.5"
+            if cells.dtype.kind in "fm"
+            else "1970-01-01"
+        )
+        return [example] if cells.iloc[:1].notna().any() or cells.notna().any() else []
     first = cells.head(count)
     if not is_filled(first).any():
         first = cells.filter(is_filled(cells)).head(count)

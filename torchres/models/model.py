@@ -12,6 +12,8 @@ from torchres.checkpoints.files import save
 class Model(nn.Module):
     """A module that can be saved whole and opened again with `torchres.load`.
 
+    Each has `fit`, `predict` or `forecast`, `score` (higher is better), `summary` and `plot`.
+
     A subclass keeps each constructor argument as an attribute of the same name. Whatever else
     fitting decides belongs in its `state_dict`, through buffers or `get_extra_state`.
     """

@@ -13,13 +13,13 @@ from torchres.plots.sweeps import REGIME_COLOURS, draw_regimes
 
 _REGIMES = ("silent", "frozen", "periodic", "clustered", "non-periodic")
 _MOST_PANELS = 12
-_STEPS_SHOWN = 80
+STEPS_SHOWN = 80
 
 
 def plot_activity(activity: np.ndarray, titles: Sequence[str], first_step: int = 0) -> Figure:
     """Each member's first steps as a raster, neurons in the order of their phase, over its mean."""
     figure, panels = _panels(titles)
-    for axes, fired in zip(panels, activity[:, :_STEPS_SHOWN], strict=False):
+    for axes, fired in zip(panels, activity[:, :STEPS_SHOWN], strict=False):
         extent = (-0.5, len(fired) - 0.5, 0, fired.shape[1])
         draw_field(axes, fired.T[_by_phase(fired)], "Greys", (0, 1.3), extent)
         axes.plot(fired.sum(1), color=MODEL, label="Neurons firing")
@@ -31,7 +31,7 @@ def plot_activity(activity: np.ndarray, titles: Sequence[str], first_step: int =
 def plot_weights(weights: np.ndarray, activity: np.ndarray, titles: Sequence[str]) -> Figure:
     """Each member's links, with the neurons in the order of `plot_activity`."""
     figure, panels = _panels(titles)
-    for axes, links, fired in zip(panels, weights, activity[:, :_STEPS_SHOWN], strict=False):
+    for axes, links, fired in zip(panels, weights, activity[:, :STEPS_SHOWN], strict=False):
         order = _by_phase(fired)
         # A silent network's links have all but faded, and should look it.
         limits = {"vmin": min(weights.min(), 0), "vmax": weights.max() or 1}

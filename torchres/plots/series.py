@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 
 from torchres.analysis.measures import memory_time
 from torchres.plots.style import DRIVE, MODEL, TRUTH, new_figure, verbatim
-from torchres.signals.series import GAP_IN_STEPS
+from torchres.signals import Series
+from torchres.signals.channels import Channels
+from torchres.signals.clock import GAP_IN_STEPS
 
 _MOST_PANELS = 8
 
@@ -44,7 +46,7 @@ def plot_against_truth(
     figure, axes = new_figure(panels, size=(10, 1.4 + 1.6 * panels), sharex=True, squeeze=False)
     # A line across a gap would show values that nobody measured.
     if len(intervals := np.diff(times)):
-        follows_gap = np.append(False, intervals > GAP_IN_STEPS * np.median(intervals))
+        follows_gap = np.append(False, intervals > GAP_IN_STEPS * np.quantile(intervals, 0.9))
         times = np.where(follows_gap, np.nan, times)
     width = 1.2 if len(times) < 5000 else 0.6
     for channel, panel in enumerate(axes[:shown, 0]):
@@ -61,6 +63,14 @@ def plot_against_truth(
     axes[0, 0].set_title(verbatim(title), loc="left")
     axes[0, 0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     return figure
+
+
+def plot_estimate(
+    estimate: np.ndarray, truth: np.ndarray | None, rows: Series, targets: Channels, title: str
+) -> Figure:
+    """The estimate for `rows`, which give the time axis."""
+    words = {"time_label": "time (s)" if rows.step else "row", "title": title, "label": "estimate"}
+    return plot_against_truth(estimate, truth, rows.times, targets.names, targets.units, **words)  # type: ignore[arg-type]
 
 
 def plot_phase_portrait(

@@ -13,6 +13,8 @@ from torchres.plots.style import BASELINE, label_colours, new_figure, verbatim
 from torchres.signals import SpikeTrains
 from torchres.signals.labels import COUPLINGS
 
+MOST_GROUPS_DRAWN = 12
+
 
 def plot_synchrony_matrix(summary: pd.DataFrame, title: str = "") -> Figure:
     """A cell for each pair of a summary, in the colour of its main label.

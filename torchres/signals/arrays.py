@@ -1,12 +1,15 @@
 """Whatever holds the user's numbers, as a float64 array."""
 
 import os
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import torch
 
 from torchres.errors import InputError
+
+_OVERLOAD = 1e30
 
 
 def as_float_array(values: Any, what: str) -> np.ndarray:
@@ -30,3 +33,32 @@ def as_float_array(values: Any, what: str) -> np.ndarray:
         return array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of real numbers: {error}") from error
+
+
+def is_missing(values: np.ndarray) -> np.ndarray:
+    """NaN in (time, channels), and the likes of 9.9e37, by which an instrument marks an overload."""
+    sizes = np.abs(values)
+    is_huge = (sizes >= _OVERLOAD) & (sizes < np.inf)
+    others = np.max(sizes, axis=0, where=sizes < _OVERLOAD, initial=-1)
+    return np.isnan(values) | (is_huge & (others >= 0) & (others < 1e-10 * _OVERLOAD))
+
+
+def is_ordinary(values: np.ndarray) -> bool:
+    """Whether none is NaN, infinite or an overload, found without a mask the size of the data."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        flat = values.ravel("K")
+        return bool(flat @ flat < _OVERLOAD**2)
+
+
+def as_seconds(times: Any, what: str) -> np.ndarray:
+    """Numbers as they are; durations, and the quantities of Neo and Pint, from their own unit."""
+    try:
+        if hasattr(times, "magnitude"):
+            times = (getattr(times, "rescale", None) or times.to)("s").magnitude
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be in a unit of time: {error}") from error
+    if isinstance(times, timedelta):
+        times = times.total_seconds()
+    if getattr(getattr(times, "dtype", None), "kind", "") == "m":
+        times = np.asarray(times) / np.timedelta64(1, "s")
+    return as_float_array(times, what)

@@ -1,19 +1,20 @@
 """One sampled recording with named channels."""
 
+import copy
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from torchres.checks import positive
-from torchres.errors import InputError, unknown_name
-from torchres.signals.arrays import as_float_array
+from torchres.errors import InputError, UnknownNameError, unknown_name
+from torchres.signals.arrays import as_float_array, as_seconds, is_missing, is_ordinary
+from torchres.signals.clock import Clock, clock_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# An interval this many steps long has lost a sample; anything shorter is clock jitter.
-GAP_IN_STEPS = 1.75
 
 
 class Series:
@@ -21,8 +22,9 @@ class Series:
 
     `names` are the channels' names, and `named` is False where they were only numbered. `units`
     has an empty string for a unit that is unknown. `step` is the sampling step in seconds, or None.
-    Given `times`, the step is their mean interval outside gaps, and `breaks` lists the rows that
-    follow a gap. A missing value is NaN: whatever cannot take one calls `require_finite`.
+    `times` are seconds, durations or dates. They give the step, and the `breaks`: the rows that
+    follow a gap. Where they jitter, `values` and `times` are resampled evenly, and `measured` and
+    `stamps` keep what was given. A missing value is NaN, and a model takes its row for a gap.
 
     `series["x"]` is one channel as an array; `series[["x", "y"]]` and `series[10:20]` are Series.
     """
@@ -31,14 +33,14 @@ class Series:
         self,
         values: Any,
         names: Sequence[str] | None = None,
-        step: float | None = None,
+        step: Any = None,
         units: Sequence[str] | None = None,
-        times: np.ndarray | None = None,
+        times: Any = None,
     ) -> None:
         array = as_float_array(values, "A series")
         if array.ndim not in (1, 2):
             raise InputError(f"A series has shape (time, channels), not {array.shape}.")
-        self.values = array[:, None] if array.ndim == 1 else array
+        self.measured = self.values = array[:, None] if array.ndim == 1 else array
         channels = self.values.shape[1]
         self.named = names is not None
         self.names = tuple(map(str, range(channels) if names is None else names))
@@ -48,18 +50,35 @@ class Series:
                 f"{channels} channels need {channels} distinct names and as many units, "
                 f"not {list(self.names)} and {list(self.units)}."
             )
-        self.step = None if step is None else positive("The sampling step", step)
-        self.breaks: tuple[int, ...] = ()
-        self._times = None if times is None else as_float_array(times, "Sample times")
-        if self._times is not None:
-            if self._times.shape != (len(self),):
-                raise InputError(f"{len(self)} rows need as many times, not {self._times.shape}.")
-            self.step, self.breaks = _step_and_breaks(self._times, self.step)
+        if step is not None:
+            is_plain = isinstance(step, int | float | str)
+            step = positive("The sampling step", step if is_plain else as_seconds(step, "A step"))
+        self.step: float | None = step
+        self.clock: Clock | None = None
+        if times is not None:
+            self._set_clock(times if isinstance(times, Clock) else _clock(times, len(self), step))
+
+    def _set_clock(self, clock: Clock) -> None:
+        self.clock, self.step, self.values = clock, clock.step, clock.resampled(self.measured)
 
     @property
     def times(self) -> np.ndarray:
         """Each row's time in seconds; its number, where the step is unknown."""
-        return np.arange(len(self)) * (self.step or 1.0) if self._times is None else self._times
+        return self.clock.times if self.clock else np.arange(len(self)) * (self.step or 1.0)
+
+    @property
+    def stamps(self) -> np.ndarray:
+        """The times of the `measured` rows."""
+        return self.clock.stamps if self.clock and self.clock.jitters else self.times
+
+    @property
+    def breaks(self) -> tuple[int, ...]:
+        return self.clock.breaks if self.clock else ()
+
+    @property
+    def spans(self) -> list[tuple[int, int]]:
+        """The (start, stop) of each run of rows with no gap and no missing value."""
+        return spans_of([self])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -100,42 +119,91 @@ class Series:
     def select(self, names: Iterable[str]) -> "Series":
         """The named channels, in the order given."""
         columns = [self.position(name) for name in ([names] if isinstance(names, str) else names)]
-        return Series(
-            self.values[:, columns],
-            [self.names[column] for column in columns],
-            self.step,
-            [self.units[column] for column in columns],
-            self._times,
+        part = self._viewed((slice(None), columns))
+        part.names, part.units = (
+            tuple(own[k] for k in columns) for own in (self.names, self.units)
         )
+        if len(set(columns)) < len(columns):
+            raise InputError(f"A channel is named twice in {list(part.names)}.")
+        part.named = True
+        return part
 
     def rows(self, rows: slice) -> "Series":
         """A stretch of rows, as a Series."""
-        return Series(
-            self.values[rows],
-            self.names if self.named else None,
+        part = self._viewed(rows)
+        part.step, part.clock = (
             self.step and self.step * abs(rows.step or 1),
-            self.units,
-            None if self._times is None else self._times[rows],
+            self.clock and self.clock.rows(rows),
         )
+        return part
 
-    def require_finite(self, what: str = "The series") -> None:
-        """Raise an error that names the first NaN or infinity by row and channel."""
-        # A sum finds one without a mask the size of the data.
-        with np.errstate(over="ignore", invalid="ignore"):
-            if np.isfinite(self.values.sum()):
-                return
-        for row, column in np.argwhere(~np.isfinite(self.values))[:1]:
+    def _viewed(self, key: Any) -> "Series":
+        part = copy.copy(self)
+        part.values = self.values[key]
+        part.measured = part.values if self.measured is self.values else self.measured[key]
+        return part
+
+    def matching(self, names: Sequence[str], units: Sequence[str]) -> "Series":
+        """The channels of these `names`, though they state other units: `V (V)` for `V (mV)`."""
+
+        def own_name(name: str, unit: str) -> str:
+            try:
+                return self.names[self.position(name)]
+            except UnknownNameError:
+                bare = _plain(name.removesuffix(f"({unit})").removesuffix(f"[{unit}]"))
+                stated = (k for k, own in enumerate(self.units) if own)
+                alike = [k for k in stated if bare in self._spellings(self.names[k], k)]
+                if len(alike) != 1:
+                    raise
+                return self.names[alike[0]]
+
+        return self if tuple(names) == self.names else self.select(map(own_name, names, units))
+
+    def scaled(self, factors: np.ndarray, units: Sequence[str]) -> "Series":
+        """In other `units`."""
+        if (factors == 1).all():
+            return self
+        other = copy.copy(self)
+        other.values, other.measured, other.units = (
+            self.values * factors,
+            self.measured * factors,
+            tuple(units),
+        )
+        return other
+
+    def at_step(self, step: float | None, calendar: str = "") -> "Series":
+        """On a model's clock, which a few rows may show badly; an error if they show another."""
+        clock, other = self.clock, self
+        if step and clock and (clock.breaks or (clock.step, clock.calendar) != (step, calendar)):
+            if calendar and _holds_dates(clock.labels):
+                from torchres.signals.calendars import clock_of_dates
+
+                (other := copy.copy(self))._set_clock(clock_of_dates(clock.labels, calendar, step))
+            elif (
+                (clock.jitters or len(self) < 1000)
+                and not clock.calendar
+                and clock.could_have(step)
+            ):
+                fitted = clock_of(clock.stamps, step)
+                (other := copy.copy(self))._set_clock(replace(fitted, labels=clock.labels))
+        if step and other.step and abs(other.step - step) > 0.01 * step:
+            raise InputError(
+                f"The data is sampled every {other.step:.6g} s, but the model was trained at a step "
+                f"of {step:.6g} s. Resample the data to the model's rate, or train at this one."
+            )
+        return other
+
+    def require_finite(
+        self, what: str = "The series", missing: bool = False, since: int = 0
+    ) -> None:
+        """Name the first infinity by row and channel; or the first missing value, unless allowed."""
+        if is_ordinary(self.values):
+            return
+        is_wrong = np.isinf(self.values) | (is_missing(self.values) & (not missing))
+        for row, column in np.argwhere(is_wrong[since:])[:1] + np.array([since, 0]):
             raise InputError(
                 f"{what} has {self.values[row, column]} in row {row}, channel "
                 f"{self.names[column]!r} (rows count from 0). Fill it in, or leave those rows out."
-            )
-
-    def require_step(self, step: float | None) -> None:
-        """Raise an error if this series was sampled at another rate than a model's `step`."""
-        if step and self.step and not np.isclose(self.step, step, rtol=0.01, atol=0):
-            raise InputError(
-                f"The data is sampled every {self.step:.6g} s, but the model was trained at a step "
-                f"of {step:.6g} s. Resample the data to the model's rate, or train at this one."
             )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -154,17 +222,29 @@ def _plain(name: str) -> str:
     return text if len(text) == 1 else text.casefold()
 
 
-def _step_and_breaks(times: np.ndarray, step: float | None) -> tuple[float | None, tuple[int, ...]]:
-    intervals = np.diff(times)
-    if not np.isfinite(times).all():
-        raise InputError(f"Row {np.flatnonzero(~np.isfinite(times))[0]} has no time.")
-    if not (intervals > 0).all():
-        row = np.flatnonzero(intervals <= 0)[0] + 1
-        raise InputError(
-            f"Time must increase from row to row, but row {row} is at {times[row]:.12g} s after "
-            f"{times[row - 1]:.12g} s. Sort the rows, or keep each recording in its own file."
-        )
-    if not len(intervals):
-        return step, ()
-    gaps = intervals > GAP_IN_STEPS * (step or np.quantile(intervals, 0.5, method="lower"))
-    return step or float(intervals[~gaps].mean()), tuple((np.flatnonzero(gaps) + 1).tolist())
+def spans_of(parallel: Sequence[Series]) -> list[tuple[int, int]]:
+    """The runs of rows in which none of these equally long series has a gap or a missing value."""
+    rows, cuts = len(parallel[0]), {row for own in parallel for row in own.breaks}
+    flawed = [is_missing(own.values).any(1) for own in parallel if not is_ordinary(own.values)]
+    if not flawed:
+        return list(pairwise(sorted({0, rows, *cuts})))
+    is_lost = np.any(flawed, axis=0)
+    edges = sorted({0, rows, *cuts, *(np.flatnonzero(np.diff(is_lost)) + 1).tolist()})
+    return [(start, stop) for start, stop in pairwise(edges) if not is_lost[start]]
+
+
+def _holds_dates(times: Any) -> bool:
+    kind = getattr(times, "dtype", None)
+    return getattr(kind, "kind", "") == "M" or str(kind).startswith("period")
+
+
+def _clock(times: Any, rows: int, step: float | None) -> Clock:
+    if np.shape(times) != (rows,):
+        raise InputError(f"{rows} rows need as many times, not {np.shape(times)}.")
+    if not _holds_dates(times):
+        return clock_of(as_seconds(times, "Sample times"), step)
+    import pandas as pd
+
+    from torchres.signals.calendars import clock_of_dates
+
+    return clock_of_dates(pd.Index(times), step=step)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from torchres.errors import InputError, unknown_name
-from torchres.signals.arrays import as_float_array
+from torchres.signals.arrays import as_seconds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -166,9 +166,7 @@ class SpikeTrains(Mapping[str, np.ndarray]):
 def _one_train(unit: Any, times: Any) -> np.ndarray:
     if type(times) is np.ndarray and times.ndim == 1 and times.dtype == np.float64:
         return times
-    # A Neo train or any other quantity carries its own unit of time.
-    seconds = times.rescale("s").magnitude if hasattr(times, "rescale") else times
-    train = as_float_array(seconds, f"The spike times of unit {unit!r}")
+    train = as_seconds(times, f"The spike times of unit {unit!r}")
     if train.ndim > 1 and train.size not in (0, max(train.shape)):
         raise InputError(f"Unit {unit!r} has shape {train.shape}; give it one list of times.")
     return train.ravel()

@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+import torch
+
 from torchres.checkpoints.files import model_state, read_checkpoint
 
 _QUIET: dict[str, Any] = {"num_sanity_val_steps": 0, "enable_model_summary": False}
@@ -21,6 +23,12 @@ class Trainer:
     """For TensorBoard's events and, if it `keeps_checkpoints`, for `checkpoints/`."""
     keeps_checkpoints: bool = True
     resume_from: Path | None = None
+
+    @classmethod
+    def on(cls, device: torch.device, seed: int = 0) -> Self:
+        """One process, on this device."""
+        devices = [device.index or 0] if device.type == "cuda" else 1
+        return cls({"accelerator": device.type, "devices": devices}, seed)
 
     def aside(self, name: str | None) -> Self:
         """For a side model of the same run: it logs under `name`, and keeps no checkpoint."""

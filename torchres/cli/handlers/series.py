@@ -1,6 +1,7 @@
 """`predict` for the forecaster and the state estimator."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from torchres.checks import one_of, whole
 from torchres.errors import InputError, UnknownNameError
 from torchres.models.estimation import StateEstimator, kalman_smooth, moving_average
-from torchres.models.estimation.scores import errors_of, plot_estimate
+from torchres.models.estimation.scores import errors_of
 from torchres.models.forecasting import Forecaster
 from torchres.models.forecasting.free_run import FreeRun
+from torchres.plots.series import plot_estimate
 from torchres.runs.results import Request
 from torchres.signals import Series
+from torchres.signals.units import conversion
 
 _STEPS_PAST_THE_END = 1000
 
@@ -67,7 +70,7 @@ def _columns(model: Forecaster, table: Series, drives: int) -> tuple[Series, Ser
             f"Without names to match, the file needs {outputs} columns for the series and then "
             f"{drives} for the drive, but it has {table.shape[1]}."
         )
-    table.require_step(model.targets.step)
+    table = table.at_step(model.targets.step)
     times = table.times if table.step else None
     series, inputs = np.hsplit(table.values, [outputs])
     return Series(series, times=times), Series(inputs, times=times) if drives else None
@@ -94,16 +97,18 @@ def estimate(
     }
     smooth = smoothers[one_of("smoothing", smoothing, smoothers)] if smoothing else np.asarray
     table = request.read_series()
-    like = partial(Series, names=model.targets.names, times=table.times if table.step else None)
-    estimated = smooth(like(model.predict(table)))
+    clock = table.clock and replace(table.clock, jitters=False)
+    like = partial(Series, names=model.targets.names, step=table.step, times=clock)
+    estimated = np.asarray(smooth(like(model.predict(table))))
     request.table("", like(estimated).to_frame())
     empty = int(np.isnan(estimated[:, 0]).sum())
     request.say(f"{empty:,} rows are empty: they lie too near an end of the recording, or a gap.")
     truth = np.full_like(estimated, np.nan)
     for column, name in enumerate(model.targets.names if model.targets.named else ()):
         with suppress(UnknownNameError):
-            truth[:, column] = table[name]
+            own = table.matching([name], [unit := model.targets.units[column]])
+            truth[:, column] = own.values[:, 0] * conversion(own.units[0], unit, name)
         if errors := errors_of(estimated[:, column], truth[:, column]):
             request.say(f"RMSE against the file's own column {name!r}: {errors['rmse']:.4g}")
     known = None if np.isnan(truth).all() else truth
-    request.figure("", plot_estimate(model, estimated, table, known, request.input.name))
+    request.figure("", plot_estimate(estimated, known, table, model.targets, request.input.name))

@@ -14,14 +14,12 @@ from torchres.models.bursts.scores import compared, marked_roles
 from torchres.models.spikes import SpikeClassifier, summarise_units
 from torchres.models.synchrony import summarise_groups
 from torchres.models.trains.clocked import ClockedClassifier
-from torchres.models.trains.groups import Group, group_name
+from torchres.models.trains.groups import rows_by_group
 from torchres.models.trains.marks import read_marked
 from torchres.plots.raster import plot_raster
-from torchres.plots.synchrony import plot_group_raster, plot_synchrony_matrix
+from torchres.plots.synchrony import MOST_GROUPS_DRAWN, plot_group_raster, plot_synchrony_matrix
 from torchres.runs.results import Request
 from torchres.signals import SpikeTrains
-
-_MOST_GROUPS_DRAWN = 12
 
 
 def label_units(
@@ -130,7 +128,7 @@ def label_groups(
     is_pair = np.array([len(group) == 2 for group in chosen])
     if is_pair.any():
         request.figure("matrix", plot_synchrony_matrix(summary[is_pair], request.input.name))
-    drawn = {group: _rows_of(segments, group) for group in chosen[:_MOST_GROUPS_DRAWN]}
+    drawn = rows_by_group(segments, chosen[:MOST_GROUPS_DRAWN])
     request.figure("raster", plot_group_raster(shown, drawn, request.input.name))
     tally = ", ".join(f"{n} {label}" for label, n in Counter(summary.main_label).most_common())
     request.say(f"{'Pairs' if is_pair.all() else 'Groups'} by main label: {tally}")
@@ -142,10 +140,6 @@ def _write(request: Request, segments: pd.DataFrame, summary: pd.DataFrame, live
     if live is not None:
         request.table("reads", live.to_frame())
         request.table("events", pd.DataFrame(live.events, columns=live.event_type._fields))
-
-
-def _rows_of(segments: pd.DataFrame, group: Group) -> pd.DataFrame:
-    return segments[(segments.unit == group[0]) & (segments.other_unit == group_name(group[1:]))]
 
 
 def _zoomed(

@@ -123,9 +123,7 @@ def search_parameters(
     )
     run.table("search", table)
     run.figure("search", plot_search(accepted, given, ranges, _RATES))
-    network = model.varied(**{name: float(best[name]) for name in ranges})
-    network(data.stimulus(model.neurons, run.seed), data.free_steps, keep=0)
-    return network
+    return model.varied(**{name: float(best[name]) for name in ranges}).fit(data, seed=run.seed)
 
 
 def _own(model: BinaryNetwork, name: str) -> float:

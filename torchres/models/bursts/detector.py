@@ -16,12 +16,15 @@ from torchres.models.bursts.examples import BurstTraining, course_of
 from torchres.models.bursts.features import SPANS, feature_counts, spike_features
 from torchres.models.bursts.readout import STEADY, BurstReadout
 from torchres.models.bursts.roles import CONTINUES, ENDS, OUTSIDE, ROLES, likeliest_bursts
+from torchres.models.bursts.scores import errors, marked_roles, roles_of
 from torchres.models.bursts.tables import burst_table
+from torchres.models.trains.marks import read_marked
 from torchres.models.trains.model import SpikeModel
 from torchres.nn.memristor import FlatTrains, MemristorReservoir
 from torchres.progress import progress
 from torchres.training.examples import Course
 
+_BANK = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.3, 2.5, 5, 10, 20)
 _BLOCK_SPIKES = 50_000
 # After this many relaxation times a spike has left no trace in float32.
 _MEMORY = 16
@@ -41,16 +44,19 @@ class BurstDetector(SpikeModel):
             fewer false positives. It can be changed after training.
     """
 
+    classes = ("burst",)
     _training = BurstTraining
 
     def __init__(
         self,
-        reservoir: MemristorReservoir,
+        reservoir: MemristorReservoir | None = None,
         hidden: Sequence[int] = (64, 64),
         fewest_spikes: int = 3,
         threshold: float = 0.65,
     ) -> None:
         super().__init__()
+        self._is_blank = reservoir is None
+        reservoir = reservoir or MemristorReservoir(time_constants=_BANK, output="log_state")
         self.reservoir, self.hidden = reservoir, [whole("hidden", width) for width in hidden]
         self.fewest_spikes = whole("fewest_spikes", fewest_spikes, 2, 100)
         self.threshold = threshold
@@ -67,6 +73,7 @@ class BurstDetector(SpikeModel):
     @torch_threads(1)
     def forward(self, spikes: Any) -> Tensor:
         """Return log-probabilities (spikes, 3): outside bursts, continues one, or ends one."""
+        self._require_fit()
         blocks = list(self._blocks(FlatTrains.of(io.read_spikes(spikes))))
         parts = [self.readout.centre.new_empty(0, len(ROLES))]
         for block, own in progress(blocks, "Finding bursts"):
@@ -91,6 +98,13 @@ class BurstDetector(SpikeModel):
         firsts, lasts = likeliest_bursts(evidence, self.fewest_spikes)
         confidence = 1 - (doubts[lasts + 1] - doubts[firsts]) / (lasts - firsts + 1)
         return burst_table(trains, firsts, lasts, confidence)
+
+    def score(self, spikes: Any, labels: Any) -> float:
+        """The share of spikes, in the stretches that were marked, that are rightly in or out."""
+        spikes, marks = read_marked(spikes, labels)
+        spikes = spikes.select(marks.unit.unique())
+        found = roles_of(spikes, self.predict(spikes))
+        return 1 - errors(found, marked_roles(spikes, marks))["error"]
 
     def stream(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError(

@@ -40,7 +40,7 @@ def measurement_in(
 def sample_times(series: Series) -> np.ndarray:
     if series.step is None:
         raise InputError("The table has no time column. Add time_column=NAME or sample_rate=HERTZ.")
-    return series.times
+    return series.stamps
 
 
 def in_si_units(series: Series, quantity: str, column: str | None) -> np.ndarray:
@@ -54,7 +54,7 @@ def in_si_units(series: Series, quantity: str, column: str | None) -> np.ndarray
         )
     assumed = "" if scale else f", in {'volts' if quantity == 'voltage' else 'amperes'}"
     logger.info(f"Took column {series.names[position]!r} for the {quantity}{assumed}.")
-    return series.values[:, position] * (scale or 1)
+    return series.measured[:, position] * (scale or 1)
 
 
 def _scale(series: Series, position: int, quantity: str) -> float | None:

@@ -2,21 +2,18 @@
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from torchres.checks import whole
 from torchres.compiled.thread_limits import torch_threads
 from torchres.errors import ConvergenceError
 from torchres.models.devices.coordinates import Coordinates, coordinates_for
-from torchres.models.devices.fitted import FittedDevice
 from torchres.models.devices.measurement import Measurement
 from torchres.models.devices.uncertainty import Noise, redundancy, standard_errors
-from torchres.nn.memristor import Memristor, VolatileMemristor
+from torchres.nn.memristor import Memristor
 from torchres.nn.memristor.device import check_memristor
 from torchres.nn.memristor.kinetics import pieces_needed
 from torchres.nn.memristor.waveform import waveform_states
 from torchres.progress import progress
-from torchres.signals.arrays import as_float_array
 
 _SEARCH_SAMPLES = 3000
 _CANDIDATES_PER_START = 24
@@ -26,30 +23,15 @@ _PRIOR_WIDTH = 3.0
 
 @torch.no_grad()
 @torch_threads(1)
-def fit_device(
-    time: ArrayLike,
-    voltage: ArrayLike,
-    current: ArrayLike,
-    memristor: Memristor | None = None,
-    starts: int = 8,
-    seed: int = 0,
-) -> FittedDevice:
-    """Fit a device to samples in seconds, volts and amperes, by weighted least squares.
+def search_device(
+    measured: Measurement, device: Memristor, starts: int, seed: int
+) -> tuple[Memristor, float, float, dict[str, tuple[float, float]]]:
+    """Return a `FittedDevice`'s arguments.
 
     The best of many random candidates start searches on a thinned copy of the data. The best
     result is refined on all of it, while the noise's size is estimated from the residuals.
-
-    Args:
-        time, voltage, current: One value for each sample. Steps may be uneven.
-        memristor: The equations. The volatile model, which is the default, starts from the
-            data's own scales; your own class starts from around its parameters' values.
-        starts: How many searches to run.
-        seed: For the random candidates.
     """
     starts = whole("starts", starts)
-    columns = (as_float_array(column, "A measurement") for column in (time, voltage, current))
-    measured = Measurement(*map(np.ravel, columns))
-    device = VolatileMemristor() if memristor is None else memristor
     check_memristor(device)
     device = device.with_values().cpu()
     coordinates = coordinates_for(device, measured)
@@ -68,7 +50,7 @@ def fit_device(
     names = [*coordinates.names, *coordinates.products(), "initial_state"]
     values = [*np.exp(problem.quantities(best)[:-1]), best[-2]]
     estimates = {n: (float(v), float(e)) for n, v, e in zip(names, values, errors, strict=True)}
-    return FittedDevice(fitted, float(best[-2]), float(best[-1]), estimates)
+    return fitted, float(best[-2]), float(best[-1]), estimates
 
 
 class _Problem:

@@ -6,6 +6,7 @@ import numpy as np
 
 from torchres.errors import InputError
 from torchres.signals import Series
+from torchres.signals.clock import clock_of
 
 FEWEST_SAMPLES = 20
 MOST_SAMPLES = 2_000_000
@@ -28,7 +29,8 @@ class Measurement:
                 f"A fit takes {FEWEST_SAMPLES} to {MOST_SAMPLES:,} samples, not {len(self.time):,}."
             )
         channels = np.column_stack([self.voltage, self.current])
-        Series(channels, ["voltage", "current"], times=self.time).require_finite("The measurement")
+        Series(channels, ["voltage", "current"]).require_finite("The measurement")
+        clock_of(self.time)
         for name, values in (("voltage", self.voltage), ("current", self.current)):
             if not np.any(values):
                 raise InputError(f"The {name} is zero throughout, so there is nothing to fit.")

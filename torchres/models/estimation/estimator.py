@@ -2,25 +2,30 @@
 
 import logging
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from torchres.analysis.measures import r_squared
+from torchres.compiled import wants_gradients
 from torchres.errors import InputError
-from torchres.io.recordings import Recordings
+from torchres.io.recordings import Recordings, Rows
 from torchres.models.estimation.fitting import EstimatorFit
 from torchres.models.estimation.pipeline import Pipeline
 from torchres.models.estimation.settings import EstimatorSettings
-from torchres.models.series.channels import Channels
 from torchres.models.series.model import SeriesModel
-from torchres.models.series.scaling import Scaling
+from torchres.models.series.scaling import Scaling, extremes_of
 from torchres.models.series.stretches import stretches_of
 from torchres.signals import Series
+from torchres.signals.channels import Channels
 from torchres.training.closed_form import fit_in_closed_form
 from torchres.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 logger = logging.getLogger(__name__)
 
@@ -117,20 +122,58 @@ class StateEstimator(SeriesModel):
         fit_in_closed_form(self, EstimatorFit(given, stretches, through, keep), trainer)
         return self
 
-    def predict(self, observed: Any) -> Any:
+    @overload
+    def predict(self, observed: Series | np.ndarray) -> np.ndarray: ...
+    @overload
+    def predict(self, observed: Tensor) -> Tensor: ...
+    @overload
+    def predict(self, observed: object) -> Rows: ...
+    def predict(self, observed: object) -> Rows:
         """A row of hidden channels for each row of `observed`, in the same form.
 
         The first `warmup` and the last `look_ahead` rows, of each recording and on each side of a
-        gap, are NaN.
+        gap, are NaN. A DataFrame gives a DataFrame on the same index.
         """
         self._require_fit()
-        recordings = Recordings.of(observed, "The observed series")
+        recordings = Recordings.of(observed, "The observed series", self.inputs)
+        recordings.require_finite()
         estimates = [self._estimate(series) for series in recordings.series]
-        return recordings.in_same_form([e[:, 0] if self._is_flat else e for e in estimates])
+        return recordings.in_same_form(
+            [e[:, 0] if self._is_flat else e for e in estimates], self._columns
+        )
+
+    def score(self, observed: Any, hidden: Any) -> float:
+        """R² over the rows that have an estimate, as a mean over the hidden channels."""
+        pairs = [np.hstack(own[1:]) for own in self._beside_truth(observed, hidden)]
+        rows = np.vstack(pairs)
+        return r_squared(*np.hsplit(rows[np.isfinite(rows).all(1)], 2))
+
+    def plot(self, observed: Any, hidden: Any = None, title: str = "") -> "Figure":
+        """The estimate for one recording, over the `hidden` truth if that is given."""
+        from torchres.plots.series import plot_estimate
+
+        series, estimate, truth = self._beside_truth(observed, hidden)[0]
+        return plot_estimate(estimate, truth, series, self.targets, title)
+
+    def _beside_truth(self, observed: Any, hidden: Any) -> list[tuple[Series, np.ndarray, Any]]:
+        """Each recording, its estimate, and the truth."""
+        self._require_fit()
+        inputs = Recordings.of(observed, "The observed series", self.inputs)
+        truths: list[Any] = [None] * len(inputs.series)
+        if hidden is not None:
+            targets = Recordings.of(hidden, "The hidden series", self.targets)
+            stretches_of(targets, inputs)
+            truths = [own.values for own in targets.series]
+        return list(zip(inputs.series, map(self._estimate, inputs.series), truths, strict=True))
 
     def forward(self, observed: Tensor) -> Tensor:
         """`predict` for (..., time, inputs) in torch, with gradients. Trees have none to give."""
         if self.pipeline.method != "mngrc" or self.pipeline.first is None:
+            if self.targets and wants_gradients(observed):
+                raise InputError(
+                    "This estimator has trees, which give no gradient. Fit one with "
+                    'method="mngrc", or detach the input.'
+                )
             return self.predict(observed)
         offset, scale, split = self.offset, self.scale, len(self.targets)
         used = observed[..., : observed.shape[-2] + min(self._ahead, 0), :]
@@ -180,19 +223,23 @@ class StateEstimator(SeriesModel):
     def _check_arguments(self) -> EstimatorSettings:
         return EstimatorSettings(**self.get_params())
 
-    def _estimate(self, table: Series) -> np.ndarray:
-        series = self.inputs.pick(table, "The observed series")
-        series.require_finite("The observed series")
+    @property
+    def _columns(self) -> Sequence[Any]:
+        """Targets that had no names are numbered."""
+        numbers = range(len(self.targets))
+        return numbers if self.targets.names == tuple(map(str, numbers)) else self.targets.names
+
+    def _estimate(self, series: Series) -> np.ndarray:
         split, ahead = len(self.targets), max(self._ahead, 0)
         needed = self.warmup + ahead + 1
-        edges = pairwise([0, *series.breaks, len(series)])
+        edges = series.spans
         stretches = [(start, stop) for start, stop in edges if stop - start >= needed]
         if not stretches:
             raise InputError(
                 f"An estimate needs {needed} consecutive rows, but the series has {len(series)}"
-                + (", cut by gaps." if series.breaks else ".")
+                + (", cut by gaps." if edges != [(0, len(series))] else ".")
             )
-        self._warn_outside(series)
+        self._warn_outside(extremes_of([[series.values[a:b]] for a, b in stretches]))
         offset, scale, _ = self._scaling
         estimate = np.full((len(series), len(self.targets)), np.nan)
         for start, stop in stretches:
@@ -201,12 +248,12 @@ class StateEstimator(SeriesModel):
             estimate[start + self.warmup : stop - ahead] = scaled * scale[:split] + offset[:split]
         return estimate
 
-    def _warn_outside(self, series: Series) -> None:
+    def _warn_outside(self, extremes: np.ndarray) -> None:
         limits = zip(
             self.inputs.names, *self._scaling.extremes[:, len(self.targets) :], strict=True
         )
-        for (name, lowest, highest), values in zip(limits, series.values.T, strict=True):
-            low, high, margin = values.min(), values.max(), _FAR_OUTSIDE * (highest - lowest)
+        for (name, lowest, highest), (low, high) in zip(limits, extremes.T, strict=True):
+            margin = _FAR_OUTSIDE * (highest - lowest)
             if low < lowest - margin or high > highest + margin:
                 logger.warning(
                     f"Channel {name!r} spans {low:.4g} to {high:.4g}, but {lowest:.4g} to "

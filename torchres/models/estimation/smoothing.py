@@ -9,13 +9,13 @@ import numpy as np
 from torchres.checks import not_negative, positive, whole
 from torchres.compiled import kernel
 from torchres.errors import InputError
-from torchres.io.recordings import Recordings
+from torchres.io.recordings import Recordings, Rows
 
 # A change of more standard deviations than this is a jump of the level, and not noise.
 _JUMP = 4.0
 
 
-def moving_average(estimate: Any, window: int = 5, causal: bool = False) -> Any:
+def moving_average(estimate: Any, window: int = 5, causal: bool = False) -> Rows:
     """The mean of `window` rows around each row or, if `causal`, of those that end at it."""
     window = whole("window", window)
     ahead = 0 if causal else (window - 1) // 2
@@ -29,7 +29,7 @@ def moving_average(estimate: Any, window: int = 5, causal: bool = False) -> Any:
     return _each_stretch(estimate, smooth)
 
 
-def kalman_smooth(estimate: Any, noise: Any, ratio: float = 0.01, causal: bool = False) -> Any:
+def kalman_smooth(estimate: Any, noise: Any, ratio: float = 0.01, causal: bool = False) -> Rows:
     """The level under the noise, taken to be a random walk that may jump, so edges stay sharp.
 
     `noise` is the standard deviation of the estimate's error, shared or for each channel, such as
@@ -64,7 +64,7 @@ def _kalman(values: np.ndarray, noise: float, ratio: float, causal: bool) -> np.
     return level
 
 
-def _each_stretch(estimate: Any, smooth: Callable[[np.ndarray, int], np.ndarray]) -> Any:
+def _each_stretch(estimate: Any, smooth: Callable[[np.ndarray, int], np.ndarray]) -> Rows:
     recordings = Recordings.of(estimate, "The estimate")
     results = []
     for series in recordings.series:

@@ -5,35 +5,44 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from torch import Tensor
 
+from torchres.analysis.measures import r_squared
 from torchres.checks import one_of, whole
 from torchres.compiled.thread_limits import single_threaded_blas
 from torchres.dynamics.system import System, as_array
 from torchres.errors import listed
-from torchres.io.recordings import Recordings
+from torchres.io.recordings import Recordings, Rows
 from torchres.models.forecasting.families.polynomial import PolynomialFamily
 from torchres.models.forecasting.family import Family
 from torchres.models.forecasting.fitting import ForecasterFit
+from torchres.models.forecasting.free_run import FreeRun
 from torchres.models.forecasting.report import SAVED_REPORT, Report
 from torchres.models.forecasting.rollout import Rollout, run_in_torch
 from torchres.models.forecasting.rule import Rule
-from torchres.models.forecasting.starts import picked, require_drive
+from torchres.models.forecasting.starts import require_drive
 from torchres.models.forecasting.system import Trained
 from torchres.models.forecasting.training_data import TrainingData
-from torchres.models.forecasting.validation import FEWEST_ROWS, Validation
-from torchres.models.series.channels import Channels
+from torchres.models.forecasting.validation import FEWEST_ROWS, Validation, spread_starts
 from torchres.models.series.model import SeriesModel
 from torchres.models.series.scaling import SCALINGS, scaling_of
-from torchres.models.series.stretches import stretches_of
+from torchres.models.series.splits import after
+from torchres.models.series.stretches import Stretch, stretches_of
+from torchres.signals import Series
+from torchres.signals.channels import Channels
 from torchres.training.closed_form import fit_in_closed_form
 from torchres.training.trainer import Trainer
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
 logger = logging.getLogger(__name__)
 
+_SCORED_STARTS = 256
 # The arguments that go to the family.
 _SETTINGS = (
     "delays", "strides", "order", "ridge", "memory", "drive_lags", "drive_memory", "noise",
@@ -108,14 +117,19 @@ class Forecaster(SeriesModel):
         return self
 
     def update(self, series: Any, drive: Any = None) -> Self:
-        """Learn from further recordings too, with the settings and the scaling of the first fit."""
+        """Learn from further recordings too, with the settings and the scaling of the first fit.
+
+        Rows that are too few to fill a history of their own go on from the last rows learned.
+        """
         if not self.targets:
             return self.fit(series, drive)
-        require_drive(drive, self.inputs)
-        drives = None if drive is None else picked(drive, self.inputs, "The drive")
-        stretches = stretches_of(picked(series, self.targets, "The series"), drives)
-        data = TrainingData(stretches, self._scaling, int(self.seed), self.offset.device)
         history, report = self.history_rows, self.report
+        stretches = self._known_stretches(series, drive)
+        if len(stretches) == 1 and len(stretches[0][0]) <= history:
+            # Too few rows to stand alone are those that came next.
+            earlier = np.hsplit(as_array(self.tail), [len(self.targets)])
+            stretches = [tuple(map(np.vstack, zip(earlier, stretches[0], strict=False)))]
+        data = TrainingData(stretches, self._scaling, int(self.seed), self.offset.device)
         data.require_history(history)
         with single_threaded_blas():
             rule, data = self._family().updated(self.rule, data, report), data.widened()
@@ -136,11 +150,24 @@ class Forecaster(SeriesModel):
             best = job.family.search(job.validation)[0]
         return min(float(np.exp(best.score)), 1.0) if best.stable else 1.0
 
+    @overload
     def forecast(
-        self, history: Any, steps: int, drive: Any = None, on_divergence: str = "raise"
-    ) -> Any:
+        self, history: Series | np.ndarray, steps: int, drive: Any = ..., on_divergence: str = ...
+    ) -> np.ndarray: ...
+    @overload
+    def forecast(
+        self, history: Tensor, steps: int, drive: Any = ..., on_divergence: str = ...
+    ) -> Tensor: ...
+    @overload
+    def forecast(
+        self, history: object, steps: int, drive: Any = ..., on_divergence: str = ...
+    ) -> Rows: ...
+    def forecast(
+        self, history: object, steps: int, drive: Any = None, on_divergence: str = "raise"
+    ) -> Rows:
         """The `steps` rows that follow `history`, in its form: one series, a batch or a list.
 
+        A DataFrame gives a DataFrame, whose time index goes on.
         `drive` has `len(history) + steps` rows; a number stands for a constant one. A forecast that
         blows up raises `DivergenceError`, or with `on_divergence="nan"` turns to NaN from there.
         Tensors that require gradients get them.
@@ -152,6 +179,36 @@ class Forecaster(SeriesModel):
         """As `forecast` for (..., time, channels), in torch alone, differentiable, and unchecked."""
         self._require_fit()
         return run_in_torch(self.rule, self.offset, self.scale, history, steps, drive)
+
+    def score(self, series: Any, drive: Any = None, steps: int = 20) -> float:
+        """R² of forecasts of `steps` rows from all along `series`; minus infinity if one diverges."""
+        span, steps = self.history_rows, whole("steps", steps)
+        stretches = self._known_stretches(series, drive)
+        data = TrainingData(stretches, self._scaling, 0, self.offset.device)
+        data.require_history(span)
+        steps = min(steps, data.longest - span)
+        starts = spread_starts(after(data.whole, span), steps, _SCORED_STARTS)
+        history, ahead, truth = data.windows(starts, span, steps)
+        rows, peak = self.rule.run(history, ahead)
+        return r_squared(rows, truth) if peak.max() < 1e100 else -np.inf
+
+    def plot(
+        self, history: Any = None, steps: int = 200, drive: Any = None, truth: Any = None
+    ) -> "Figure":
+        """The forecast from one `history`, or from the end of training, over any `truth` of it."""
+        if history is None:
+            rows, held = np.hsplit(self._rollout.trained.tail, [len(self.targets)])
+            history = Series(rows, self.targets.names, self.targets.step, self.targets.units)
+            if drive is None and self.inputs:
+                drive = held[-1:].repeat(len(rows) + whole("steps", steps), 0)
+        known = self.targets.pick(Recordings.of(history, "The history").first)
+        if not isinstance(drive, Real | None):
+            drive = Recordings.of(drive, "The drive", self.inputs).first
+        run = FreeRun(self, known, drive, len(known), steps, on_divergence="nan")
+        if truth is not None:
+            true = Recordings.of(truth, "The truth", Channels.of(known)).first.values[:steps]
+            run.true[: len(true)] = true
+        return run.plot("Forecast")
 
     def as_system(self) -> System:
         """This model as a map for `torchres.analysis`, whose parameter is the drive."""
@@ -210,12 +267,15 @@ class Forecaster(SeriesModel):
         trained = Trained(self.targets, self.inputs, self._scaling, as_array(self.tail), self._rows)
         return Rollout(self.rule, trained)
 
+    def _known_stretches(self, series: Any, drive: Any) -> list[Stretch]:
+        require_drive(drive, self.inputs)
+        recordings = Recordings.of(series, "The series", self.targets)
+        return stretches_of(recordings, _drives(drive, recordings, self.inputs))
+
     def _job(self, series: Any, drive: Any) -> ForecasterFit:
         """The steps of `fit`. The model changes only at the last."""
         family, recordings = self._check_arguments(), Recordings.of(series)
-        if isinstance(drive, Real):
-            drive = [np.full(len(own), float(drive)) for own in recordings.series]
-        drives = None if drive is None else Recordings.of(drive, "The drive")
+        drives = _drives(drive, recordings)
         stretches = stretches_of(recordings, drives)
         scaling = scaling_of(stretches, self.scaling)
         data = TrainingData(stretches, scaling, int(self.seed), self.offset.device)
@@ -242,3 +302,10 @@ class Forecaster(SeriesModel):
         vars(self).pop("_rollout", None)
         self.rule = (rule if self.offset.is_cpu else rule.to(self.offset.device)).requires_grad_()
         self.report, self._rows = report, rows
+
+
+def _drives(drive: Any, series: Recordings, known: Channels | None = None) -> Recordings | None:
+    if isinstance(drive, Real):
+        width = len(known) if known else 1
+        drive = [np.full((len(own), width), float(drive)) for own in series.series]
+    return None if drive is None else Recordings.of(drive, "The drive", known)

@@ -1,33 +1,35 @@
 """A forecast from the first rows of a table, beside whatever else the table knows."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
 
 from torchres.analysis.measures import nrmse, pearson, rmse, valid_prediction_time
 from torchres.checks import whole
 from torchres.errors import InputError
-from torchres.models.forecasting import Forecaster
-from torchres.plots.series import axis_label, plot_against_truth
 from torchres.signals import Series
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
 
 class FreeRun:
-    """`steps` rows after the first `history` of `series`. They may go on past its end.
+    """A forecaster's `steps` rows after the first `history` of `series`. They may go on past its end.
 
     `true` has the table's own values for those rows, and NaN where it has none.
     """
 
     def __init__(
         self,
-        model: Forecaster,
+        model: Any,
         series: Series,
         drive: Series | float | None,
         history: int,
         steps: int,
         on_divergence: str = "raise",
     ) -> None:
-        self.model, self.history = model, whole("history", history, 1, len(series))
+        self.history = whole("history", history, 1, len(series))
         end = history + whole("steps", steps, 1, 2**30)
         if isinstance(drive, Series):
             if len(drive) < end:
@@ -37,6 +39,10 @@ class FreeRun:
                 )
             drive = drive[:end]
         self.drive = drive
+        self.names = model.targets.names if not series.named else series.names
+        self.units = [
+            own or known for own, known in zip(series.units, model.targets.units, strict=True)
+        ]
         self.predicted = model.forecast(series[:history], steps, drive, on_divergence)
         self.step = series.step or model.targets.step
         # Past a gap, the table's rows are no longer the instants that were forecast.
@@ -47,9 +53,9 @@ class FreeRun:
         self.times = np.r_[own, own[-1] + np.arange(1, end - known + 1) * (self.step or 1)]
         self.true = self.known[history:]
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> "pd.DataFrame":
         times = self.times[self.history :] if self.step else None
-        return Series(self.predicted, self.model.targets.names, self.step, times=times).to_frame()
+        return Series(self.predicted, self.names, self.step, times=times).to_frame()
 
     def scores(self) -> dict[str, float]:
         """Over the rows that the table knows; none if it knows fewer than two."""
@@ -65,19 +71,21 @@ class FreeRun:
         }
         return {name: float(measure(*pair)) for name, measure in measures.items()}
 
-    def plot(self, title: str) -> Figure:
+    def plot(self, title: str) -> "Figure":
         """With a little of the history, for context."""
+        from torchres.plots.series import axis_label, plot_against_truth
+
         first = max(0, self.history - len(self.predicted) // 4)
         before = np.full_like(self.known[first : self.history], np.nan)
-        drives = self.model.inputs
+        drive = self.drive[first:] if isinstance(self.drive, Series) else None
         return plot_against_truth(
             np.vstack([before, self.predicted]),
             self.known[first:],
             self.times[first:],
-            self.model.targets.names,
-            self.model.targets.units,
+            self.names,
+            self.units,
             time_label="time (s)" if self.step else "row",
             title=title,
-            drive=self.drive.values[first:] if isinstance(self.drive, Series) else None,
-            drive_labels=list(map(axis_label, drives.names, drives.units)),
+            drive=drive and drive.values,
+            drive_labels=list(map(axis_label, drive.names, drive.units)) if drive else (),
         )

@@ -11,7 +11,7 @@ from torch import Tensor
 from torchres.checks import whole
 from torchres.compiled import runs_in_torch, wants_gradients
 from torchres.errors import DivergenceError, InputError, listed
-from torchres.io.recordings import Recordings
+from torchres.io.recordings import Recordings, Rows
 from torchres.models.forecasting.rule import Rule
 from torchres.models.forecasting.starts import MAX_VALUES, require_history, starts_of
 from torchres.models.forecasting.system import Trained
@@ -39,7 +39,7 @@ class Rollout:
         self.units = np.array([self.offset, self.scale])[:, : self.outputs].copy()
         self.extent = float(np.abs((extremes - self.offset) / self.scale).max(initial=1))
 
-    def forecast(self, history: Any, steps: int, drive: Any, strict: bool, like: Tensor) -> Any:
+    def forecast(self, history: Any, steps: int, drive: Any, strict: bool, like: Tensor) -> Rows:
         """See `Forecaster.forecast`. `like` is the model's offset, for its device and type."""
         span, outputs, steps = self.span, self.outputs, whole("steps", steps, 0, MAX_VALUES)
         form, start, ahead = starts_of(history, steps, drive, *self.trained[:2], span)
@@ -76,7 +76,7 @@ class Rollout:
                 rows[member, step:] = np.nan
 
         if not in_torch:
-            return form.in_same_form(rows[..., 0] if form.is_flat else rows)
+            return form.continued(rows)
         result = (result[..., 0] if form.is_flat else result).to(form.device or result.device)
         return (
             result if form.form == "batch" else result[0] if form.form == "single" else list(result)

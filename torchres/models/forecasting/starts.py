@@ -1,7 +1,6 @@
 """From the histories and drives that a user passes to the arrays that a closed loop starts from."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -9,8 +8,9 @@ import numpy as np
 
 from torchres.errors import InputError
 from torchres.io.recordings import Recordings
-from torchres.models.series.channels import Channels
-from torchres.signals.arrays import as_float_array
+from torchres.signals import Series
+from torchres.signals.arrays import as_float_array, is_ordinary
+from torchres.signals.channels import Channels
 
 MAX_VALUES = 2**30
 """The most numbers in one forecast: 8 GB."""
@@ -29,12 +29,6 @@ class _Given(NamedTuple):
     form: Recordings
     members: Sequence[np.ndarray] | np.ndarray
     lengths: list[int]
-
-
-def picked(data: Any, channels: Channels, what: str) -> Recordings:
-    """The channels that a model was trained on, in its order."""
-    given = Recordings.of(data, what)
-    return replace(given, series=[channels.pick(own, what) for own in given.series])
 
 
 def require_drive(drive: Any, drives: Channels) -> None:
@@ -81,8 +75,10 @@ def _given(data: Any, channels: Channels, what: str) -> _Given:
     if len(getattr(data, "shape", ())) == 3 and len(data):
         # In a batch, the checks of one member hold for all.
         members = as_float_array(data, what)
-        return _Given(picked(data[:1], channels, what), members, [members.shape[1]] * len(members))
-    form = picked(data, channels, what)
+        return _Given(
+            Recordings.of(data[:1], what, channels), members, [members.shape[1]] * len(members)
+        )
+    form = Recordings.of(data, what, channels)
     return _Given(form, [own.values for own in form.series], [len(own) for own in form.series])
 
 
@@ -108,6 +104,9 @@ def _last_rows(given: _Given, count: int, what: str) -> np.ndarray:
     members = given.members
     is_batch = isinstance(members, np.ndarray)
     rows = np.asarray(members)[:, -count:] if is_batch else np.array([m[-count:] for m in members])
-    if not np.isfinite(rows).all():
-        (Recordings.of(members, what) if is_batch else given.form).require_finite()
+    if not is_ordinary(rows):
+        for own in members if is_batch else given.form.series:
+            # Rows are named as the user counts them, and only these last ones must be whole.
+            series = own if isinstance(own, Series) else Series(own)
+            series.require_finite(what, since=len(series) - count)
     return rows

@@ -10,8 +10,8 @@ from torchres.dynamics import System, simulate
 from torchres.dynamics.kernel_step import kernel_stepper
 from torchres.dynamics.stepper import Stepper
 from torchres.errors import DivergenceError, InputError
-from torchres.models.series.channels import Channels
 from torchres.models.series.scaling import Scaling
+from torchres.signals.channels import Channels
 
 #: The analyses work with dense Jacobians, so a larger state would take hours.
 MOST_STATES = 1024

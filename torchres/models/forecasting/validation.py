@@ -80,7 +80,7 @@ class Validation:
                 "is (time, channels)."
             )
         self.steps = max(1, _typical(pieces) * 2 // 3)
-        by_fold = [_spread(fold, self.steps, LANES) for fold in usable]
+        by_fold = [spread_starts(fold, self.steps, LANES) for fold in usable]
         self.held_out = [fold for fold in (0, 2, 3, 1, 4) if by_fold[fold]][:turns]
         self.windows = [data.windows(by_fold[k], self.history, self.steps) for k in self.held_out]
         self._scored = [
@@ -89,7 +89,7 @@ class Validation:
         if not data.drives and turns == 1 and self.steps > 20:
             # Chaos is judged by its first steps, and long windows all begin close together.
             short = self.steps // 3
-            starts = _spread(usable[self.held_out[0]], short, 3 * LANES)
+            starts = spread_starts(usable[self.held_out[0]], short, 3 * LANES)
             self._scored.append((0, data.windows(starts, self.history, short), _checkpoints(short)))
         self.work = sum(own.truth[..., 0].size for _, own, _ in self._scored)
         """The steps that one score takes."""
@@ -143,7 +143,7 @@ class Validation:
         # A driven run lasts only as long as there is a drive to follow.
         ahead = min(steps, 5000, max(1, _typical(whole) // 2)) if data.drives else 1
         random = np.random.default_rng(data.seed)
-        starts = random.permutation(_spread(whole, ahead, members)).tolist()
+        starts = random.permutation(spread_starts(whole, ahead, members)).tolist()
         history, drive, truth = data.windows(starts, self.history, ahead)
         nudged = history[::2, :, : data.outputs]
         nudged += 1e-4 * self.spread * random.standard_normal(nudged.shape)
@@ -161,7 +161,7 @@ def _typical(pieces: Sequence[Piece]) -> int:
     return int(ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)])
 
 
-def _spread(pieces: Sequence[Piece], steps: int, count: int) -> list[tuple[int, int]]:
+def spread_starts(pieces: Sequence[Piece], steps: int, count: int) -> list[tuple[int, int]]:
     """`count` evenly spread starts of windows that fit in `pieces`; none if none fits."""
     room = np.array([max(0, piece.rows - steps + 1) for piece in pieces], int)
     if not room.sum():

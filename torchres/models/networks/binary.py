@@ -1,19 +1,58 @@
 """The binary MRNN as a model that can be saved, varied and asked how long it lived."""
 
+from copy import deepcopy
 from dataclasses import fields, replace
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from torchres.analysis.activity import activity_regime
+from torchres.datasets.pump import Pump
 from torchres.errors import InputError, unknown_name
 from torchres.models.model import Model
 from torchres.nn.mrnn import MRNN
+from torchres.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class BinaryNetwork(MRNN, Model):
     """An `MRNN` whose checkpoint holds its whole state, so that it runs on from where it stopped."""
+
+    def fit(self, pump: Pump = Pump(), *, seed: int = 0, trainer: Trainer | None = None) -> Self:  # noqa: B008
+        """From step 0, pump the network and leave it to its plasticity; under any `trainer`."""
+        self.reset()
+        pulses = pump.stimulus(self.neurons, seed)
+        if trainer:
+            from torchres.training.update_rules import BogdanovHebbModule
+
+            trainer.fit(BogdanovHebbModule(self, pulses, pump.free_steps))
+        else:
+            self(pulses, pump.free_steps, keep=0)
+        return self
+
+    def predict(self, stimulus: Any = None, steps: int = 0) -> np.ndarray | Tensor:
+        """Who fires when, as a call gives it; but on a copy, so the network stays where it is."""
+        return deepcopy(self)(stimulus, steps)
+
+    def summary(self) -> str:
+        """Each member's regime over its next steps."""
+        activity = self.members()(steps=Pump.window)
+        regimes = zip(self.member_names, map(activity_regime, activity), strict=True)
+        lines = (f"  {name or 'The network'}: {regime}" for name, regime in regimes)
+        return "\n".join(
+            [f"BinaryNetwork of {self.neurons} neurons, at step {self.elapsed:,}.", *lines]
+        )
+
+    def plot(self) -> "Figure":
+        """Who fires in each member's next steps."""
+        from torchres.plots.activity import STEPS_SHOWN, plot_activity
+
+        activity = self.members()(steps=STEPS_SHOWN).cpu().numpy()
+        return plot_activity(activity, self.member_names, int(self.elapsed))
 
     @property
     def lifetime(self) -> Tensor:

@@ -2,12 +2,13 @@
 
 import logging
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from torchres.analysis import PeakMap, r_squared
 from torchres.checks import whole
 from torchres.dynamics import KernelMap
 from torchres.errors import InputError
@@ -16,6 +17,11 @@ from torchres.models.networks.embedding import choose_embedding, successive
 from torchres.nn.plasticity import TeacherForcing
 from torchres.nn.smooth_mrnn import SmoothMRNN
 from torchres.signals.arrays import as_float_array
+from torchres.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 logger = logging.getLogger(__name__)
 
@@ -70,8 +76,16 @@ class PeakMapEmulator(Model):
         self.prominence: float | None = None
         """By how much a peak had to stand out, if the user said."""
 
-    def fit(self, peaks: Any, passes: int = 24) -> Self:
-        """Learn from a `peak_map`, from successive peak heights, or from a list of such runs."""
+    def fit(self, peaks: Any, passes: int = 24, *, trainer: Trainer | None = None) -> Self:
+        """Learn from a `peak_map`, from successive peak heights, or from a list of such runs.
+
+        With a `trainer`, each pass is an epoch under Lightning.
+        """
+        if trainer:
+            from torchres.training.update_rules import TeacherForcingModule
+
+            trainer.fit(TeacherForcingModule(self, peaks), max_epochs=whole("passes", passes))
+            return self
         pairs = self.prepare(peaks)
         for _ in range(whole("passes", passes)):
             self.adapt(self.correlation(pairs) / len(pairs))
@@ -137,7 +151,7 @@ class PeakMapEmulator(Model):
         """The peak that each state stands for, from the first and widest neuron."""
         return (states[..., 0] - self.offset[0]) / self.slope[0]
 
-    def forward(self, peaks: Any) -> Any:
+    def forward(self, peaks: Any) -> np.ndarray | Tensor:
         """The peak that follows each of `peaks`, as an array or as a differentiable tensor."""
         heights = self._heights(peaks)
         parts = heights.reshape(-1).split(_VALUES_AT_ONCE // self.neurons)
@@ -145,7 +159,35 @@ class PeakMapEmulator(Model):
         result = torch.cat(following).reshape(heights.shape)
         return result if isinstance(peaks, Tensor) else result.detach().cpu().numpy()
 
-    def forecast(self, peak: Any, steps: int) -> Any:
+    def predict(self, peaks: Any) -> np.ndarray | Tensor:
+        """The peak that follows each of `peaks`."""
+        return self(peaks)
+
+    def score(self, peaks: Any) -> float:
+        """R² of each peak, as predicted from the one before. `peaks` is as for `fit`."""
+        present, following = (peaks.pairs if isinstance(peaks, PeakMap) else successive(peaks)).T
+        return r_squared(self(present), following)
+
+    def summary(self) -> str:
+        self._require_fit()
+        low, high = self.span.tolist()
+        return (
+            f"PeakMapEmulator of {self.neurons} neurons, for peaks of {self.channel or 'a signal'} "
+            f"from {low:.6g} to {high:.6g}."
+        )
+
+    def plot(self, peaks: Any) -> "Figure":
+        """The learned map over the true pairs of `peaks`, which is as for `fit`."""
+        from torchres.plots.emulation import plot_learned_map
+
+        if not isinstance(peaks, PeakMap):
+            pairs = successive(peaks)
+            peaks = PeakMap(
+                self.channel or "value", list(pairs), np.arange(pairs.size), np.ptp(pairs)
+            )
+        return plot_learned_map(peaks, self)
+
+    def forecast(self, peak: Any, steps: int) -> np.ndarray | Tensor:
         """The `steps` peaks after `peak`, running free: (steps,), or (batch, steps) for several."""
         state = self.embed(self._heights(peak))
         steps = whole("steps", steps)

@@ -1,15 +1,18 @@
 """What a model of series remembers of its training data, and how that is saved."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from torchres.errors import InputError
+from torchres.checkpoints.description import Serialiser
+from torchres.errors import InputError, unknown_name
 from torchres.models.model import Model
-from torchres.models.series.channels import SAVED_CHANNELS, Channels
 from torchres.models.series.scaling import Scaling
+from torchres.signals.channels import Channels
+
+SAVED_CHANNELS = Serialiser(Channels, "names units step named calendar")
 
 
 class SeriesModel(Model):
@@ -25,6 +28,26 @@ class SeriesModel(Model):
         self.targets, self.inputs = Channels(), Channels()
         empty = torch.empty(0, dtype=torch.float64)
         self._buffers |= dict.fromkeys((*Scaling._fields, *more_buffers), empty)
+
+    def set_params(self, **changes: Any) -> Self:
+        """Change constructor arguments, which forgets any fit."""
+        arguments, device = self.get_params(), self.offset.device
+        for name in changes.keys() - arguments.keys():
+            raise unknown_name("setting", name, arguments)
+        self.__dict__ = type(self)(**arguments | changes).to(device).__dict__
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(self.targets)
+
+    def __sklearn_tags__(self) -> Any:
+        # Only scikit-learn asks, so it is there to be imported.
+        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
+
+        targets = TargetTags(required=False, multi_output=True)
+        return Tags(
+            "regressor", targets, None, None, RegressorTags(), input_tags=InputTags(allow_nan=True)
+        )
 
     @property
     def _scaling(self) -> Scaling:

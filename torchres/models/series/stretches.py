@@ -21,7 +21,7 @@ def stretches_of(targets: Recordings, inputs: Recordings | None) -> list[Stretch
         if not any(own.values.size for own in recordings.series):
             raise InputError(f"{recordings.what} is empty: its shape is {recordings.first.shape}.")
         recordings.require_finite()
-    targets.first.require_step(given[-1].first.step)
+    targets.first.at_step(given[-1].first.step)
     return unbroken(*given)
 
 

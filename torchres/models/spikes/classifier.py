@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from torchres import io
+from torchres.datasets.patterns import PATTERNS
 from torchres.errors import InputError
 from torchres.models.spikes.examples import PatternTraining, course_of
 from torchres.models.spikes.scorer import SpikeScorer
@@ -22,6 +23,8 @@ from torchres.nn.memristor import MemristorReservoir
 from torchres.signals import SpikeTrains
 from torchres.training.examples import Course
 
+_BANK = (0.003, 0.0055, 0.01, 0.018, 0.032, 0.06, 0.1, 0.18, 0.32, 0.6, 1, 1.8, 3.2, 6, 11, 20)
+
 
 class SpikeClassifier(SpikeModel):
     """Names the firing pattern of each unit, moment by moment.
@@ -29,15 +32,23 @@ class SpikeClassifier(SpikeModel):
     Every spike is a pulse on a bank of memristors, which is read just before it. A causal CNN
     turns the latest reads into probabilities. Its context is a number of spikes and not of
     seconds, so one model serves slow and fast units, and silence costs nothing to label.
+
+    `fit` takes its classes from the marks, or learns the four patterns from generated trains.
     """
 
     _training = PatternTraining
     _lightning: ClassVar[dict[str, Any]] = {"monitor": "val/loss", "gradient_clip_val": 1.0}
 
     def __init__(
-        self, reservoir: MemristorReservoir, readout: CausalCNN, classes: Sequence[str]
+        self,
+        reservoir: MemristorReservoir | None = None,
+        readout: CausalCNN | None = None,
+        classes: Sequence[str] = PATTERNS,
     ) -> None:
         super().__init__()
+        self._is_blank = readout is None
+        reservoir = reservoir or MemristorReservoir(time_constants=_BANK, output="log_state")
+        readout = readout or CausalCNN(reservoir.size, len(classes))
         self.reservoir, self.readout, self.classes = reservoir, readout, tuple(classes)
         check_classes(self.classes)
         if (readout.features, readout.classes) != (reservoir.size, len(self.classes)):
@@ -89,9 +100,11 @@ class SpikeClassifier(SpikeModel):
         return course
 
     def _stream(self, units: Iterable[Any] | int, start: float | None) -> SpikeStream:
+        self._require_fit()
         clock = ReadClock(units, self.reservoir.read_interval, start)
         scorer = SpikeScorer(self.reservoir, self.readout, len(clock.units))
         return SpikeStream(clock, [(unit,) for unit in clock.units], self.classes, scorer.answers)
 
     def _at_spikes(self, trains: SpikeTrains) -> np.ndarray:
+        self._require_fit()
         return SpikeScorer(self.reservoir, self.readout, len(trains))(trains.times, trains.offsets)

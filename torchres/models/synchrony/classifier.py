@@ -21,6 +21,7 @@ from torchres.training.examples import Course
 
 LARGEST_GROUP = 8
 
+_BANK = (0.01, 0.03, 0.09, 0.27, 0.8, 2.4, 7, 20)
 # A gap between spikes is remembered for this many times its own length.
 _GAP_MEMORY = 10.0
 # Seconds within which units that are in phase must all fire, for the table to say so.
@@ -49,12 +50,17 @@ class SynchronyClassifier(ClockedClassifier):
 
     def __init__(
         self,
-        reservoir: MemristorReservoir,
+        reservoir: MemristorReservoir | None = None,
         memories: Sequence[float] = (16, 48, 144, 432),
         hidden: Sequence[int] = (64, 32),
         nodes_per_read: int = 5,
     ) -> None:
+        is_blank, reservoir = (
+            reservoir is None,
+            reservoir or MemristorReservoir(time_constants=_BANK),
+        )
         super().__init__(reservoir, COUPLINGS)
+        self._is_blank = is_blank
         bank = reservoir.time_constants
         if bank is None or bank != sorted(bank) or reservoir.output != "state":
             raise InputError(
@@ -72,6 +78,7 @@ class SynchronyClassifier(ClockedClassifier):
 
     def forward(self, pair: Sequence[np.ndarray], reads: Sequence[int] | np.ndarray) -> Tensor:
         """Probabilities (reads, classes) for two trains, at `read_interval * (reads + 1)` s."""
+        self._require_fit()
         logits: Tensor = self.readout(self.features(pair, reads))
         return logits.softmax(1)
 
@@ -86,7 +93,7 @@ class SynchronyClassifier(ClockedClassifier):
         return features
 
     def _course(self, spikes: Any, labels: Any, training: SynchronyTraining, seed: int) -> Course:
-        return course_of(self.features, self.read_interval, training, seed)
+        return course_of(self.features, self.read_interval, spikes, labels, training, seed)
 
     def _counted(
         self, members: list[np.ndarray], times: np.ndarray, shares: np.ndarray

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,15 @@ import pandas as pd
 from torchres import io
 from torchres.errors import InputError
 from torchres.models.trains.clock import ReadClock
-from torchres.models.trains.groups import Group, choose_groups, unit_columns
+from torchres.models.trains.groups import (
+    Group,
+    choose_groups,
+    group_name,
+    marked_groups,
+    rows_by_group,
+    unit_columns,
+)
+from torchres.models.trains.marks import read_marked, share_right
 from torchres.models.trains.model import SpikeModel, check_classes, spikes_before
 from torchres.models.trains.reads import Reads
 from torchres.models.trains.segments import segments_table
@@ -20,6 +28,10 @@ from torchres.models.trains.ticks import Scorer, Ticks
 from torchres.nn.memristor import MemristorReservoir
 from torchres.progress import progress
 from torchres.signals import SpikeTrains
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 MOST_GROUP_READS = 5_000_000_000
 """Reads times groups, in one recording."""
@@ -117,6 +129,40 @@ class ClockedClassifier(SpikeModel):
         parts = [self._segments(trains, chosen[first : first + size], until) for first in firsts]
         return pd.concat(parts, ignore_index=True)
 
+    def score(self, spikes: Any, labels: Any) -> float:
+        """The share of the marked spikes to which `predict` gives their mark's label.
+
+        For groups, the marks have `other_unit` too, and a group's spikes are those of its members.
+        """
+        spikes, marks = read_marked(spikes, labels)
+        if self.group_sizes[0] == 1:
+            return super().score(spikes, marks)
+        groups = [
+            tuple(sorted(own)) for own in marked_groups(marks, spikes.units, self.group_sizes)
+        ]
+        given = self.predict(spikes, groups=groups)
+        pooled = {
+            group_name(own): np.concatenate([spikes[unit] for unit in own]) for own in set(groups)
+        }
+        given["unit"] = [group_name(own) for own in zip(given.unit, given.other_unit, strict=True)]
+        return share_right(
+            SpikeTrains(pooled), given, marks.assign(unit=[*map(group_name, groups)])
+        )
+
+    def plot(
+        self, spikes: Any, title: str = "", *, pairs: Any = None, groups: Any = None
+    ) -> "Figure":
+        """A raster over the labels that `predict` gives; of groups, the first twelve."""
+        if self.group_sizes[0] == 1:
+            return super().plot(spikes, title)
+        from torchres.plots.synchrony import MOST_GROUPS_DRAWN, plot_group_raster
+
+        trains = io.read_spikes(spikes)
+        drawn = self.choose(trains.units, pairs, groups)[:MOST_GROUPS_DRAWN]
+        return plot_group_raster(
+            trains, rows_by_group(self.predict(trains, groups=drawn), drawn), title
+        )
+
     def choose(self, units: Sequence[str], pairs: Any, groups: Any) -> list[Group]:
         """The groups that the options name among `units`."""
         if pairs is not None and groups is not None:
@@ -128,6 +174,7 @@ class ClockedClassifier(SpikeModel):
         return slice(None)
 
     def _ticks(self, units: Sequence[str], groups: list[Group]) -> Ticks:
+        self._require_fit()
         sizes = self.nodes_per_read, len(self.classes)
         return Ticks(self.reservoir, *sizes, self._scorer, units, groups)
 

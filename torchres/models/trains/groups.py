@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any
 
+import pandas as pd
+
 from torchres.errors import InputError, listed, unknown_name
 
 Group = tuple[str, ...]
@@ -43,9 +45,23 @@ def choose_groups(units: Sequence[str], sizes: range, named: Any = None) -> list
     return list(groups.values())
 
 
+def marked_groups(marks: pd.DataFrame, units: Sequence[str], sizes: range) -> list[Group]:
+    """Each mark's group: its `unit`, and the members in its `other_unit`."""
+    if sizes[0] > 1 and "other_unit" not in marks:
+        raise InputError("Marks of pairs or groups need the columns unit and other_unit.")
+    names = marks.unit if sizes[0] == 1 else marks.unit + _SEPARATOR + marks.other_unit
+    groups = {name: choose_groups(units, sizes, [name])[0] for name in names.unique()}
+    return [groups[name] for name in names]
+
+
 def unit_columns(group: Group) -> tuple[str, ...]:
     """A group as `unit` and, if it has other members, `other_unit`, which holds them all."""
     return (group[0], group_name(group[1:])) if group[1:] else group
+
+
+def rows_by_group(segments: pd.DataFrame, groups: Sequence[Group]) -> dict[Group, pd.DataFrame]:
+    keys = segments[["unit", "other_unit"]]
+    return {group: segments[(keys == unit_columns(group)).all(axis=1)] for group in groups}
 
 
 def group_name(group: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from torchres import checks, io
 from torchres.errors import InputError, listed
 from torchres.signals import SpikeTrains
-from torchres.signals.labels import UNMARKED, Labelled, LabelledTrain, by_unit
+from torchres.signals.labels import UNMARKED, Labelled, LabelledTrain, by_unit, joined
 
 logger = logging.getLogger(__name__)
 
@@ -86,6 +86,22 @@ def marked_trains(
         claims += inside
     codes[claims > 1] = UNMARKED
     return {unit: own for unit, own in by_unit(spikes, codes).items() if (own.codes >= 0).any()}
+
+
+def share_right(spikes: SpikeTrains, given: pd.DataFrame, marks: pd.DataFrame) -> float:
+    """The share of the marked spikes that lie under the same label in the table `given`."""
+    classes = sorted(set(marks.label))
+    truth = joined(marked := marked_trains(spikes, marks, classes))[1]
+    # A segment starts at the spike that ends the one before, so its own spikes are counted back.
+    firsts, stops = marked_spans(spikes := spikes.select(marked), given)
+    if "spike_count" in given:
+        firsts = np.maximum(firsts, stops - given.spike_count.to_numpy())
+    codes = np.full(len(truth), UNMARKED)
+    for first, stop, code in [
+        *zip(firsts, stops, pd.Index(classes).get_indexer(given.label), strict=True)
+    ][::-1]:
+        codes[first:stop] = code
+    return float((codes == truth)[truth != UNMARKED].mean())
 
 
 def split_marked(

@@ -1,21 +1,33 @@
 """The classifier of Zhu, Wang and Lu (2020): a readout on the last so many virtual nodes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 
 from torchres.checks import whole
+from torchres.datasets.patterns import PATTERNS
 from torchres.errors import InputError
 from torchres.models.trains.clocked import ClockedClassifier
 from torchres.models.trains.decisions import ENOUGH_SPIKES
+from torchres.models.windows.examples import (
+    DrawWindows,
+    WindowTraining,
+    generated_windows,
+    marked_windows,
+)
 from torchres.nn.memristor import MemristorReservoir
 from torchres.nn.memristor.events import Trains
 from torchres.nn.window_readout import WindowReadout
+from torchres.training.examples import Course, Examples
 
 # Windows times groups in one call of the readout.
 _BLOCK = 4096
+# Windows to validate on, and to scale the readout's input by.
+_SAMPLE = 1000
 
 
 class WindowClassifier(ClockedClassifier):
@@ -32,17 +44,20 @@ class WindowClassifier(ClockedClassifier):
 
     # Each window is judged by itself, as in the paper. Equal shares never pass these.
     thresholds = (0.51, 0.51)
+    _training = WindowTraining
 
     def __init__(
         self,
-        reservoir: MemristorReservoir,
-        classes: Sequence[str],
+        reservoir: MemristorReservoir | None = None,
+        classes: Sequence[str] = PATTERNS,
         nodes: int = 31,
         members: int = 1,
         convolutions: Sequence[Sequence[int]] = (),
         sigmoid: bool = False,
     ) -> None:
+        is_blank, reservoir = reservoir is None, reservoir or MemristorReservoir()
         super().__init__(reservoir, classes)
+        self._is_blank = is_blank
         nodes, members = whole("nodes", nodes), whole("members", members)
         self.nodes, self.members, self.sigmoid = nodes, members, sigmoid
         self.convolutions = [list(convolution) for convolution in convolutions]
@@ -55,6 +70,7 @@ class WindowClassifier(ClockedClassifier):
 
         Each `members` trains in a row are one group. Spikes at negative times are its history.
         """
+        self._require_fit()
         return self.probabilities(self.readout(self.features(trains, seed)))
 
     def features(self, trains: Trains, seed: int | None = None) -> Tensor:
@@ -69,6 +85,25 @@ class WindowClassifier(ClockedClassifier):
         scores = nn.functional.logsigmoid(logits) if self.sigmoid else logits
         # A softmax along a short last axis is several times slower.
         return scores.movedim(-1, 0).softmax(0).movedim(0, -1)
+
+    def _course(self, spikes: Any, labels: Any, training: WindowTraining, seed: int) -> Course:
+        if spikes is None and labels is None:
+            fitted = held_out = generated_windows(self.classes, self.members, self.window)
+        else:
+            sizes = self.members, self.window, training.validation_share
+            self.classes, fitted, held_out = marked_windows(spikes, labels, *sizes)
+            shape = self.members * self.reservoir.size, self.nodes, len(self.classes)
+            self.readout = WindowReadout(*shape, self.convolutions).to(
+                self.readout.whitening.centre.device
+            )
+
+        @torch.no_grad()
+        def draw(rng: Generator, count: int, windows: DrawWindows = fitted) -> Examples:
+            trains, codes = windows(count, rng)
+            return self.features(trains, int(rng.integers(2**31))).cpu(), torch.from_numpy(codes)
+
+        rng = np.random.default_rng(seed).spawn(1)[0]
+        return Course(draw, draw(rng, _SAMPLE, held_out), training, draw(rng, _SAMPLE)[0])
 
     def _scorer(self, units: int, members: Sequence[Sequence[int]]) -> "_WindowScorer":
         return _WindowScorer(self, units, members)
