@@ -7,6 +7,7 @@ from . import nn as nn
 from . import signals as signals
 from .checkpoints.files import load as load
 from .checkpoints.files import save as save
+from .cli.handlers import register_handler as register_handler
 from .errors import ConvergenceError as ConvergenceError
 from .errors import DivergenceError as DivergenceError
 from .errors import InputError as InputError
@@ -22,6 +23,7 @@ from .models import SpikeClassifier as SpikeClassifier
 from .models import StateEstimator as StateEstimator
 from .models import SynchronyClassifier as SynchronyClassifier
 from .models import WindowClassifier as WindowClassifier
+from .nn import ESN as ESN
 from .nn import MNGRC as MNGRC
 from .nn import MRNN as MRNN
 from .nn import NGRC as NGRC

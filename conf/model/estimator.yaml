@@ -2,6 +2,8 @@
 _target_: torchres.models.estimation.StateEstimator
 # auto, mngrc, xgboost or dual.
 method: auto
+# null is the MNGRC; or esn.
+reservoir: null
 # How many later rows an estimate may use; 0 is causal.
 look_ahead: 0
 max_history: 256

@@ -1,5 +1,7 @@
 # What is null is chosen by closed-loop validation. Give delays, order and ridge to search nothing.
 _target_: torchres.models.forecasting.Forecaster
+# polynomial or esn.
+family: null
 delays: null
 strides: null
 order: null

@@ -24,6 +24,7 @@ _PILOT_TOLERANCE = 3e-7
 _STEP_IN_TIME_CONSTANTS = 0.3
 # An orbit this many times larger than its start is taken as unbounded.
 _ESCAPE = 1e15
+_STEPS_IN_TORCH = 20_000
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,13 @@ class Ensemble:
 
     def in_blocks(self, run: Callable[[float, np.ndarray], None], width: int) -> None:
         """Call `run(step, members)` for at most `width` members at a time, on all threads."""
+        is_compiled = self.system.stepper(self.method).is_compiled
         for step, members in self.groups():
 
             def run_block(block: slice, step: float = step, members: np.ndarray = members) -> None:
                 run(step, members[block])
 
-            in_blocks(run_block, len(members), width, cost=1e5)
+            in_blocks(run_block, len(members), width, cost=1e5 * is_compiled)
 
     def hops(self, members: np.ndarray, steps: int, count: int) -> np.ndarray:
         """These members' states now, and after each of `count` hops of `steps` steps."""
@@ -152,10 +154,12 @@ class Ensemble:
                 np.full((2, lanes), np.inf),
                 (stepper.size, schedule.plan(), np.empty((lanes, 2, 0))),
             )
-            loops.run_controlled(stepper.handle, work, *plan, 4, _PILOT_TOLERANCE, tries, own)
+            stepper.run(loops.run_controlled, work, *plan, 4, _PILOT_TOLERANCE, tries, own)
             states[block], pace[:, block] = work[: stepper.size, :lanes].T, own
 
-        in_blocks(run, len(members), stepper.width, cost=10 * tries * stepper.size)
+        in_blocks(
+            run, len(members), stepper.width, cost=10 * tries * stepper.size * stepper.is_compiled
+        )
         self.move(members, states)
         # The tiny steps that cross a jump in the equations must not set the pace.
         needed = np.maximum(pace[0], pace[1] / tries / 32)
@@ -177,6 +181,10 @@ def one_system(candidate: SystemLike, analysis: str) -> System:
 
 
 def affordable_steps(system: System, vectors: int = 1) -> int:
-    """A count of tangent steps that takes about a second at most, whatever the system's size."""
+    """A count of tangent steps that takes about a second, or in torch ten, at any size."""
+    if not system.stepper().is_compiled:
+        return _STEPS_IN_TORCH
     operations = len(system.states) ** 2 * (vectors + 8) + sum(a.size for a in system.constants)
+    if system.tangent_operations:
+        operations = system.tangent_operations * (1 + vectors)
     return int(np.clip(2e9 / operations, 10_000, 2_000_000))

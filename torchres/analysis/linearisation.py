@@ -29,7 +29,7 @@ class Linearisation:
         for first in range(0, len(lanes), width):
             block = lanes[first : first + width]
             work = self._stepper.work(block, values[first : first + width], step)
-            _repeat(self._stepper.handle, work, len(block), size, steps)
+            self._stepper.run(_repeat, work, len(block), size, steps)
             block[:] = work[: 2 * size, : len(block)].T
         return lanes[::size, :size], lanes[:, size:].reshape(rows, size, size).transpose(0, 2, 1)
 

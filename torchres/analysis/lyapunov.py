@@ -61,8 +61,9 @@ def lyapunov_spectrum(
     dt: float | None = None,
     method: str = "rk4",
 ) -> LyapunovSpectrum:
-    """The `count` largest Lyapunov exponents (all by default) of a system, or of each in a batch.
+    """The `count` largest Lyapunov exponents of a system, or of each in a batch.
 
+    By default that is all of them, and for an echo state network eight.
     This is Benettin's method, on the exact derivative of the integrator's step.
 
     Args:
@@ -75,7 +76,7 @@ def lyapunov_spectrum(
     """
     system = as_system(system)
     size = len(system.states)
-    count = size if count is None else whole("count", count)
+    count = min(size, system.leading_exponents or size) if count is None else whole("count", count)
     if count > size:
         raise InputError(f"{system.name} has {size} exponents, so count cannot be {count}.")
     length = Length(duration, affordable_steps(system, count))
@@ -122,7 +123,7 @@ def measure_spectrum(ensemble: Ensemble, count: int, length: Length) -> Lyapunov
         work = stepper.work(lanes, ensemble.parameters[block].repeat(count, 0), step)
         # One stretch more, in which the displacements find their directions.
         growth = np.zeros((STRETCHES + 1, len(lanes)))
-        _stretch(stepper.handle, work, size, count, steps, every, growth)
+        stepper.run(_stretch, work, size, count, steps, every, growth)
         rates = growth[1:].reshape(STRETCHES, -1, count).swapaxes(0, 1) / (steps * step)
         order = np.argsort(-rates.mean(1, keepdims=True))
         stretches[block] = np.take_along_axis(rates, order, -1)

@@ -82,6 +82,7 @@ class _Collector:
         self.recorded = np.flatnonzero(weights)
         self.weights = weights[self.recorded]
         self.patience = _PATIENCE_OF_FLOWS if system.is_flow else _PATIENCE_OF_MAPS
+        self.patience //= 1 if self.stepper.is_compiled else 50
         self.piece = _STEPS_PER_PIECE if system.is_continuous else min(count, _STEPS_PER_PIECE)
         self.scan = Scan(members, count)
         self.ranges = np.tile([np.inf, -np.inf], (members, 1))
@@ -97,7 +98,7 @@ class _Collector:
         done, waited = 0, np.zeros(len(members), int)
         while lanes := len(members):
             before, known = ensemble.states[members], counts[members]
-            loops.run_fixed(stepper.handle, work, stepper.size, plan, out[:lanes], 1)
+            stepper.run(loops.run_fixed, work, stepper.size, plan, out[:lanes], 1)
             states = work[: stepper.size, :lanes].T
             ensemble.move(members, states)
             with np.errstate(over="ignore", invalid="ignore"):

@@ -10,7 +10,6 @@ from torchres.analysis.ensemble import Ensemble, Length, affordable_steps, one_s
 from torchres.analysis.regimes import LONGEST_PERIOD, TOLERANCE, judge
 from torchres.analysis.sampling import collect
 from torchres.checks import positive, whole
-from torchres.dynamics.equations import Equations
 from torchres.dynamics.system import System, SystemLike, as_array
 from torchres.errors import InputError
 from torchres.progress import progress
@@ -146,7 +145,7 @@ class _Sweep:
     def parts(self, transient: float | None, dt: float | None) -> Iterator[Ensemble]:
         """The cells past their transient, few enough at a time for progress to show."""
         starts, parameters = self.system.members()
-        size = 512 if isinstance(self.system, Equations) else 64
+        size = 64 if self.system.constants else 512
         for first in progress(range(0, len(starts), size), "Sweeping"):
             part = slice(first, first + size)
             ensemble = Ensemble(self.system.with_members(starts[part], parameters[part]), dt)

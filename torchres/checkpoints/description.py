@@ -16,11 +16,11 @@ from torchres.errors import InputError
 
 # The only classes that a checkpoint can name. Their names are part of the format.
 SAVED_MODELS = (
-    "BinaryNetwork", "BurstDetector", "FittedDevice", "Forecaster", "PeakMapEmulator",
+    "BinaryNetwork", "BurstDetector", "ESNFamily", "FittedDevice", "Forecaster", "PeakMapEmulator",
     "SpikeClassifier", "StateEstimator", "SynchronyClassifier", "WindowClassifier",
 )  # fmt: skip
 _SAVED_PARTS = (
-    "Block", "BogdanovHebb", "CausalCNN", "MNGRC", "MRNN", "MemristorReservoir", "NGRC",
+    "Block", "BogdanovHebb", "CausalCNN", "ESN", "MNGRC", "MRNN", "MemristorReservoir", "NGRC",
     "PolynomialReservoir", "SmoothMRNN", "Synapses", "TeacherForcing", "VolatileMemristor",
 )  # fmt: skip
 Record = TypeVar("Record")

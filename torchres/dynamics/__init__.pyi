@@ -30,3 +30,5 @@ from .stimuli import Triangle as Triangle
 from .system import System as System
 from .system import SystemLike as SystemLike
 from .system import as_system as as_system
+from .torch_systems import TorchFlow as TorchFlow
+from .torch_systems import TorchMap as TorchMap

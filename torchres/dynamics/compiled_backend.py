@@ -48,18 +48,29 @@ def run_compiled(
         work = stepper.work(states[block], parameters[block], schedule.spans[:1].sum())
         lanes = block.stop - block.start
         arguments = (
-            stepper.handle,
             work,
             stepper.size,
             schedule.plan(recorded, driven, block),
             out[block],
         )
         if tolerance is None:
-            loops.run_fixed(*arguments, substeps)
+            stepper.run(loops.run_fixed, *arguments, substeps)
         else:
             pace = np.empty((2, lanes))
-            loops.run_controlled(*arguments, ORDERS[scheme], tolerance, loops.MOST_ATTEMPTS, pace)
+            stepper.run(
+                loops.run_controlled,
+                *arguments,
+                ORDERS[scheme],
+                tolerance,
+                loops.MOST_ATTEMPTS,
+                pace,
+            )
         states[block] = work[: stepper.size, :lanes].T
 
-    in_blocks(run, len(states), stepper.width, len(schedule.spans) * substeps * stepper.size)
+    in_blocks(
+        run,
+        len(states),
+        stepper.width,
+        len(schedule.spans) * substeps * stepper.size * stepper.is_compiled,
+    )
     return out, states

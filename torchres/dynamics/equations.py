@@ -3,6 +3,7 @@
 import inspect
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -62,8 +63,18 @@ class Equations(System):
         )
         if rule is not None:
             return tracing.traced_stepper(rule, len(names), scheme, tangent)
-        self._try_on_numbers()
-        return tracing.untraced_stepper(self.equations, size, names, scheme, tangent)
+        try:
+            self._try_on_numbers()
+            return tracing.untraced_stepper(self.equations, size, names, scheme, tangent)
+        except InputError:
+            # Equations that call on torch itself, or on a module, run there.
+            with suppress(Exception):
+                starts, values = map(torch.from_numpy, self.members())
+                self.evaluate(
+                    starts.repeat(2, 1), dict(zip(names, values.repeat(2, 1).T, strict=True))
+                )
+                return super().stepper(scheme, tangent)
+            raise
 
     def evaluate(self, state: torch.Tensor, parameters: Mapping[str, Any]) -> torch.Tensor:
         try:

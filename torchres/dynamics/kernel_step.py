@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -26,6 +27,23 @@ def step(pointer, width, lanes, group, table):
     constants = ({constants})
 {body}
 """
+
+
+class LaneMap(System):
+    """A map whose kernel steps many lanes at once, with the layout of `stepper.py`."""
+
+    advance: Callable[..., None] | None = None
+
+    def set_step(self, advance: Callable[..., None], constants: Sequence[np.ndarray]) -> None:
+        """`advance(work, lanes, group, size, rows, *constants)` moves `size` states on. They fill
+        `rows` rows of `work`, which with a displacement is twice as many."""
+        self.advance, self.constants = advance, tuple(np.array(own, order="C") for own in constants)
+
+    def stepper(self, scheme: str = "rk4", tangent: bool = False) -> Stepper:
+        if self.advance is None:
+            return super().stepper(scheme, tangent)
+        body = "    advance(work, lanes, group, size, rows, *constants)"
+        return kernel_stepper(self, tangent, body, advance=self.advance)
 
 
 def kernel_stepper(system: System, tangent: bool, body: str, **kernels: Any) -> Stepper:

@@ -7,6 +7,8 @@ or END; the state `x`; the step `h`; and `solve(update, guess)`, which iterates 
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 START, MIDDLE, END = STAGES = range(3)
 
 #: The implicit rule's iteration stops at this relative change, or fails after this many rounds.
@@ -39,6 +41,18 @@ def rk4(rule: Rule, x: Any, h: Any, solve: Solve) -> Any:
     k3 = rule(x + h * 0.5 * k2, MIDDLE)
     k4 = rule(x + h * k3, END)
     return x + h * (1 / 6) * (k1 + (k2 + k3) * 2.0 + k4)
+
+
+def solve_in_torch(
+    update: Callable[[torch.Tensor], torch.Tensor], guess: torch.Tensor
+) -> torch.Tensor:
+    """NaN for a member that does not settle."""
+    for _ in range(SOLVE_ROUNDS):
+        guess, previous = update(guess), guess
+        is_settled = (guess - previous).abs().sum(-1) <= SOLVE_TOLERANCE * guess.abs().sum(-1)
+        if (is_settled | guess.isnan().any(-1)).all():
+            break
+    return guess.where(is_settled[..., None], torch.nan)
 
 
 SCHEMES = {scheme.__name__: scheme for scheme in (iterate, euler, midpoint, rk4)}

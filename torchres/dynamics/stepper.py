@@ -15,11 +15,13 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from torchres.compiled import OPTIONS
+from torchres.compiled.thread_limits import torch_threads
 from torchres.compiled.vectors import aligned_zeros
 from torchres.dynamics.schemes import STAGES
+from torchres.progress import progress
 
 # Callers do not pass an intrinsic's first argument, which type checkers cannot know.
 _intrinsic: Any = intrinsic
@@ -35,7 +37,7 @@ _SIGNATURE = types.void(
 
 @dataclass(frozen=True)
 class Stepper:
-    """A compiled step for `size` rows of state, `width` lanes at a time."""
+    """A step for `size` rows of state, `width` lanes at a time: compiled, or a Python function."""
 
     callback: Any
     size: int
@@ -46,7 +48,23 @@ class Stepper:
 
     def __post_init__(self) -> None:
         entries = [entry for array in self.constants for entry in (array.ctypes.data, *array.shape)]
-        object.__setattr__(self, "handle", np.array([self.callback.address, *entries], np.int64))
+        address = getattr(self.callback, "address", 0)
+        object.__setattr__(self, "handle", np.array([address, *entries], np.int64))
+
+    @property
+    def is_compiled(self) -> bool:
+        return hasattr(self.callback, "address")
+
+    def run(self, loop: Any, *arguments: Any) -> None:
+        """Call a kernel whose first argument is the handle; around a Python step, uncompiled."""
+        if self.is_compiled:
+            return loop(self.handle, *arguments)
+        with (
+            np.errstate(all="ignore"),
+            torch_threads(1),
+            progress(None, "Stepping in torch") as bar,
+        ):
+            loop.py_func(lambda *step: (self.callback(*step), bar.update()), *arguments)
 
     def work(self, states: np.ndarray, parameters: np.ndarray, step: Any = 0.0) -> np.ndarray:
         """The work array with one lane for each row of `states` and `parameters`."""
@@ -64,10 +82,18 @@ def step_callback(function: Any, cache: bool = True) -> Any:
     return numba.cfunc(_SIGNATURE, cache=cache, **OPTIONS)(function)
 
 
-@_intrinsic
-def take_step(_: Any, handle: Any, work: Any, lanes: Any, group: Any) -> Any:
-    """Inside a kernel, call the step that `handle` names."""
+def take_step(handle: Any, work: np.ndarray, lanes: int, group: int) -> None:
+    """Call the step that `handle` names: by its address inside a kernel, or else as it is."""
+    handle(work, lanes, group)
 
+
+@overload(take_step, inline="always")
+def _in_a_kernel(handle, work, lanes, group):  # type: ignore[no-untyped-def]
+    return lambda handle, work, lanes, group: _call_address(handle, work, lanes, group)
+
+
+@_intrinsic
+def _call_address(_: Any, handle: Any, work: Any, lanes: Any, group: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         table, rows = (
             context.make_array(kind)(context, builder, array)

@@ -1,7 +1,6 @@
 """What a dynamical system is, to the simulator and to every analysis."""
 
 import copy
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self
 
@@ -10,15 +9,19 @@ import torch
 
 from torchres.checks import positive
 from torchres.dynamics.stepper import Stepper
+from torchres.dynamics.torch_step import TorchStep
 from torchres.errors import InputError, listed, unknown_name
 from torchres.signals.arrays import as_float_array
 
+# A step in torch costs its calls, whatever its width.
+_TORCH_LANES = 512
 
-class System(ABC):
+
+class System:
     """Named states, named parameters, a start, and a rule that moves the state on.
 
     A parameter given as a 1-D array, or a start of shape (batch, states), makes a batch. Tensors
-    are kept as they are, so that gradients reach them.
+    are kept as they are, so that gradients reach them. A subclass needs only `evaluate`.
 
     Attributes:
         dt: The time between samples. For a map, the time that one iteration stands for.
@@ -37,6 +40,10 @@ class System(ABC):
     is_continuous = False
     #: The arrays that the compiled step reads.
     constants: tuple[np.ndarray, ...] = ()
+    #: How many Lyapunov exponents are measured by default, if not all.
+    leading_exponents: int | None = None
+    #: The arithmetic in carrying one displacement on, if its Jacobian is not dense.
+    tangent_operations: int | None = None
 
     def __init__(
         self,
@@ -49,7 +56,7 @@ class System(ABC):
         angles: Sequence[str] = (),
         observables: Mapping[str, tuple[Any, float]] | None = None,
     ) -> None:
-        self.name = name
+        self.name, self.is_continuous = name, self.is_continuous or self.is_flow
         self.states = tuple(states)
         self.parameters = {key: _checked_parameter(key, value) for key, value in parameters.items()}
         self.start = self._checked_start(start)
@@ -67,9 +74,14 @@ class System(ABC):
         if strangers := set(self.angles) - set(states):
             raise unknown_name("state", strangers.pop(), self.states)
 
-    @abstractmethod
     def stepper(self, scheme: str = "rk4", tangent: bool = False) -> Stepper:
-        """The compiled step. With `tangent`, it also carries a small displacement of the state."""
+        """The step. With `tangent`, it also carries a small displacement of the state.
+
+        Unless a subclass has a compiled one, it is made from `evaluate`.
+        """
+        size, scheme = len(self.states), scheme if self.is_flow else "iterate"
+        step = TorchStep(self.evaluate, size, tuple(self.parameters), scheme, tangent)
+        return Stepper(step, size * (1 + tangent), max(_TORCH_LANES, size))
 
     def evaluate(self, state: torch.Tensor, parameters: Mapping[str, Any]) -> torch.Tensor:
         """The rule on tensors of shape (..., states), with autograd."""

@@ -1,13 +1,12 @@
 """Simulation on tensors, on any device and with autograd."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
 from torchres.dynamics.schedule import Schedule
-from torchres.dynamics.schemes import SCHEMES, SOLVE_ROUNDS, SOLVE_TOLERANCE
+from torchres.dynamics.schemes import SCHEMES, solve_in_torch
 from torchres.dynamics.system import System
 from torchres.errors import DivergenceError
 
@@ -31,7 +30,7 @@ class TorchRun:
                 def rule(x: Any, stage: int, at: int = interval, done: int = substep) -> Any:
                     return self._rule(x, at, (done + stage / 2) / substeps)
 
-                state = advance(rule, state, span / substeps, _solve)
+                state = advance(rule, state, span / substeps, solve_in_torch)
             if self.schedule.is_sample[interval]:
                 rows.append(state)
         return torch.stack(rows, 1)
@@ -82,12 +81,3 @@ class TorchRun:
 
     def _tensor(self, values: Any) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.float64, device=self.device)
-
-
-def _solve(update: Callable[[torch.Tensor], torch.Tensor], guess: torch.Tensor) -> torch.Tensor:
-    for _ in range(SOLVE_ROUNDS):
-        guess, previous = update(guess), guess
-        is_settled = (guess - previous).abs().sum(-1) <= SOLVE_TOLERANCE * guess.abs().sum(-1)
-        if (is_settled | guess.isnan().any(-1)).all():
-            break
-    return guess.where(is_settled[..., None], torch.nan)

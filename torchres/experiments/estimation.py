@@ -38,7 +38,7 @@ def estimate(run: Run, model: StateEstimator, data: dict[str, Any]) -> StateEsti
         for name, own in zip(truth.names, estimated.T, strict=True):
             run.record(errors_of(own, truth[name]), f"{{}}_{name}")
     title = "Test rows" if tested else "Training rows"
-    run.figure("estimate"(model, estimated, truth, truth.values, title))
+    run.figure("estimate", model.plot(inputs, truth, title))
     run.suggest("predict checkpoint={run} input=FILE output=estimate.csv")
     return model
 

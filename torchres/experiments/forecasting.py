@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 
 from torchres.analysis.measures import correlation_time, error_growth, valid_prediction_time
 from torchres.datasets.table import TableData
@@ -158,12 +159,19 @@ def train(run: Run, model: Forecaster, series: Series, drive: Series | None = No
     """Fit `model`, and report what it chose and how that did on validation."""
     model.to(run.device).fit(series, drive, trainer=run.trainer)
     settings, report = model.settings, model.report
-    run.record(features=len(model.weight), history_rows=model.history_rows)
-    run.record(delays=settings.delays, order=settings.order, ridge=settings.ridge)
+    run.record(
+        features=sum(map(torch.numel, model.parameters())) // len(model.targets),
+        history_rows=model.history_rows,
+    )
+    run.record(
+        {k: v for k, v in vars(settings).items() if k in ("delays", "order", "neurons", "ridge")}
+    )
     if report:
         run.record(validation_valid_steps=report.valid_steps, validation_nrmse=report.nrmse)
         run.curve("validation/error_growth", report.error_growth)
-        run.figure("ridge_path", plot_ridge_path(report.ridge_path, settings.ridge, settings.order))
+        if report.ridge_path:
+            order = getattr(settings, "order", None)
+            run.figure("ridge_path", plot_ridge_path(report.ridge_path, settings.ridge, order))
         errors = np.array([report.error_growth])
         run.figure("validation_error_growth", plot_error_growth(errors, series.step, "Validation"))
 

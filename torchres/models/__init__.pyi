@@ -7,6 +7,9 @@ from .estimation import StateEstimator as StateEstimator
 from .estimation import kalman_smooth as kalman_smooth
 from .estimation import moving_average as moving_average
 from .forecasting import Forecaster as Forecaster
+from .forecasting.families.esn import ESNFamily as ESNFamily
+from .forecasting.family import Family as Family
+from .forecasting.rule import Rule as Rule
 from .model import Model as Model
 from .networks import BinaryNetwork as BinaryNetwork
 from .networks import PeakMapEmulator as PeakMapEmulator

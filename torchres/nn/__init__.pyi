@@ -1,4 +1,5 @@
 from .causal_cnn import CausalCNN as CausalCNN
+from .esn import ESN as ESN
 from .memristor import Memristor as Memristor
 from .memristor import MemristorReservoir as MemristorReservoir
 from .memristor import VolatileMemristor as VolatileMemristor

@@ -37,14 +37,16 @@ def plot_error_growth(errors: np.ndarray, step: float | None, title: str) -> Fig
     return figure
 
 
-def plot_ridge_path(path: Sequence[tuple[float, float]], chosen: float, order: int) -> Figure:
+def plot_ridge_path(
+    path: Sequence[tuple[float, float]], chosen: float, order: int | None
+) -> Figure:
     """The closed-loop validation error at each (ridge, error) that was run."""
     figure, axes = new_figure()
     axes.plot(*np.array(path).T, "o-", color=MODEL)
     axes.axvline(chosen, color=BASELINE, linestyle="--", label="chosen")
     axes.set(xscale="log" if chosen else "linear", yscale="log", xlabel="ridge")
     axes.set_ylabel("closed-loop error\n(standard deviations)")
-    axes.set_title(f"Ridge path at order {order}", loc="left")
+    axes.set_title("Ridge path" + f" at order {order}" * bool(order), loc="left")
     axes.legend(frameon=False)
     return figure
 

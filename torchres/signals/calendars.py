@@ -38,7 +38,7 @@ def _counted(wall: pd.DatetimeIndex, calendar: str) -> tuple[str, np.ndarray, fl
     months = days.astype("M8[M]").astype(int)
     if np.diff(months).all() and (np.ptp(wall.day) <= 4 or wall.day.min() >= 26):
         return "months", months, _MONTH
-    week = "".join(str(int(day in wall.dayofweek)) for day in range(7))
+    week = "".join(str(int(day in wall.day_of_week)) for day in range(7))
     is_daily = len(days) > 1 and np.median(np.diff(days).astype(int)) == 1
     if calendar.isdecimal() and np.is_busday(days, calendar).all():
         week = calendar

@@ -179,7 +179,9 @@ def test_a_value_that_is_not_finite_is_named_and_the_model_is_kept(lorenz, value
     model, rows = cubic().fit(lorenz[:500]), lorenz[:500].copy()
     before = model.forecast(rows, 5)
     rows[499, 1] = value
-    for action in (model.fit, model.update, lambda bad: model.forecast(bad, 5)):
+    # To a fit, NaN is a gap.
+    fits = (model.fit, model.update) if np.isinf(value) else ()
+    for action in (*fits, lambda bad: model.forecast(bad, 5)):
         with pytest.raises(InputError, match="row 499, channel '1'"):
             action(rows)
     assert np.array_equal(model.forecast(lorenz[:500], 5), before)

@@ -103,7 +103,7 @@ def test_a_saved_emulator_gives_the_same_free_run(lorenz, tmp_path):
         (lambda: PeakMapEmulator().fit(np.arange(10.0)), "at least 20 pairs"),
         (lambda: PeakMapEmulator().fit(np.ones(100)), "periodic"),
         (lambda: PeakMapEmulator().fit(peak_map(np.sin(0.1 * np.arange(5000)))), "period 1"),
-        (lambda: PeakMapEmulator().fit(np.append(np.arange(30.0), np.nan)), "row 30"),
+        (lambda: PeakMapEmulator().fit(np.append(np.arange(30.0), np.inf)), "row 30"),
         (lambda: PeakMapEmulator().fit(np.ones((100, 2))), "one channel"),
         (lambda: PeakMapEmulator().forecast(1.0, 5), "call fit"),
         (lambda: PeakMapEmulator(dissipation=0), "dissipation"),

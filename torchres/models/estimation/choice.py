@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -20,6 +22,9 @@ from torchres.models.estimation.trees import ESTIMATE_HISTORY, TreeSettings
 from torchres.models.series.selection import select
 from torchres.models.series.splits import after, consecutive_folds, count_rows
 from torchres.models.series.stretches import Stretches
+from torchres.nn.esn import ESN, SEARCHED
+from torchres.nn.reservoir import Reservoir
+from torchres.progress import progress
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +48,7 @@ _TOO_EXACT_FOR_TREES = 0.02
 _USEFUL_START = 0.5
 # Out-of-fold estimates this poor tell little but their fold, which a second readout would exploit.
 _USELESS = 0.9
+_NEURONS, _WASHOUT = 300, 100
 
 
 @dataclass(frozen=True)
@@ -64,8 +70,11 @@ def choose(given: EstimatorSettings, data: Stretches, first_data: Stretches) -> 
     space = _space(given, data)
     layouts = space.layouts(given.delays, given.strides, given.order)
     # Delays that are given bound the trees' history too, whatever `max_history` says.
-    reach = max(map(oldest_lag, layouts)) - space.centre
-    space = replace(space, history=reach if given.delays else max(reach, space.history))
+    reservoirs = _reservoirs(given, space)
+    reach = max([own.warmup for own in reservoirs] or map(oldest_lag, layouts)) - space.centre
+    space = replace(
+        space, history=reach if given.delays or reservoirs else max(reach, space.history)
+    )
     sizes = min(_SECOND_HISTORY, space.history), min(_SECOND_FEATURES, space.features)
     wider = LayoutSpace(space.channels + first_data.outputs, space.centre, *sizes)
     second_layouts = wider.layouts(given.delays, given.strides, given.order)
@@ -74,7 +83,15 @@ def choose(given: EstimatorSettings, data: Stretches, first_data: Stretches) -> 
 
     stages: list[ValidatedStage] = []
     if given.trees_on != "delays" or given.method in ("auto", "mngrc"):
-        stages = validation.polynomials(space, layouts, given.ridge)
+        tried_each = (
+            validation.stage(own, given.ridge)
+            for own in progress(reservoirs, "Choosing the reservoir")
+        )
+        stages = (
+            [best(tried_each)]
+            if reservoirs
+            else validation.polynomials(space, layouts, given.ridge)
+        )
     first = stages[0] if stages else None
     trees = second = None
     exact = given.method == "auto" and stages[0].errors.max() < _TOO_EXACT_FOR_TREES
@@ -102,6 +119,17 @@ def choose(given: EstimatorSettings, data: Stretches, first_data: Stretches) -> 
         {name: trial.errors for name, trial in tried.items()},
         on_all.spread,
     )
+
+
+def _reservoirs(given: EstimatorSettings, space: LayoutSpace) -> list[Reservoir]:
+    """Those that are to be tried in place of polynomials."""
+    if given.reservoir != "esn":
+        return [] if given.reservoir is None else [deepcopy(given.reservoir).cpu()]
+    neurons, warmup = min(space.features, _NEURONS), space.centre + min(space.history, _WASHOUT)
+    return [
+        ESN(space.channels, neurons, radius, leak, scale, warmup=warmup, seed=given.seed)
+        for radius, leak, scale in product(*SEARCHED.values())
+    ]
 
 
 def _space(given: EstimatorSettings, data: Stretches) -> LayoutSpace:

@@ -18,6 +18,7 @@ from torchres.models.estimation.settings import EstimatorSettings
 from torchres.models.series.model import SeriesModel
 from torchres.models.series.scaling import Scaling, extremes_of
 from torchres.models.series.stretches import stretches_of
+from torchres.nn.reservoir import Reservoir
 from torchres.signals import Series
 from torchres.signals.channels import Channels
 from torchres.training.closed_form import fit_in_closed_form
@@ -55,7 +56,9 @@ class StateEstimator(SeriesModel):
         through: The hidden channels, by name or number, that the dual path's trees estimate.
             All of them, unless given.
         scaling: "symmetric" is [-1, 1], and "unit" the paper's [0, 1]; or "standard" or "none".
-        seed: Of the columns that each split of a tree may choose from.
+        seed: Of the columns that each split of a tree may choose from, and of "esn".
+        reservoir: What takes the MNGRC's place in the first stage: "esn", whose settings are
+            searched, or any `torchres.nn.Reservoir`, which is given the scaled inputs.
     """
 
     def __init__(
@@ -74,6 +77,7 @@ class StateEstimator(SeriesModel):
         through: Sequence[str | int] | None = None,
         scaling: str = "symmetric",
         seed: int = 0,
+        reservoir: str | Reservoir | None = None,
     ) -> None:
         super().__init__()
         self.method, self.look_ahead, self.delays, self.strides = (
@@ -95,7 +99,7 @@ class StateEstimator(SeriesModel):
             scaling,
             seed,
         )
-        self.pipeline = Pipeline()
+        self.reservoir, self.pipeline = reservoir, Pipeline()
         self._validation: dict[str, dict[str, float]] = {}
         self._is_flat, self._ahead = False, self._check_arguments().look_ahead
 
@@ -218,7 +222,9 @@ class StateEstimator(SeriesModel):
         super().set_extra_state(state)
         if state:
             self._is_flat, self._validation = state["flat"], state["validation"]
-            self.pipeline = Pipeline.rebuilt(state["pipeline"]).to(self.offset.device)
+            self.pipeline = Pipeline.rebuilt(state["pipeline"], [type(self.reservoir)]).to(
+                self.offset.device
+            )
 
     def _check_arguments(self) -> EstimatorSettings:
         return EstimatorSettings(**self.get_params())

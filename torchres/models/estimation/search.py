@@ -132,6 +132,7 @@ class CrossValidation:
         Under a repeated stimulus every stretch of time has a twin, and memorising would pass for
         learning. So regions of the state space are held out as well, wherever in time they occur.
         """
+        _require_size(reservoir.out_features)
         exact, unused = (
             reservoir.out_features <= _QR_FEATURES,
             redundant_features(reservoir, self._levels),
@@ -234,8 +235,8 @@ class CrossValidation:
 def _require_size(features: int) -> None:
     if features > MAX_FEATURES:
         raise InputError(
-            f"These channels, delays and orders make {features:,} features; an estimator takes at "
-            f"most {MAX_FEATURES:,}. Lower the order or the delays."
+            f"These settings make {features:,} features; an estimator takes at "
+            f"most {MAX_FEATURES:,}. Lower the order, the delays or the neurons."
         )
 
 

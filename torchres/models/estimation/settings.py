@@ -9,6 +9,7 @@ from torchres.errors import InputError
 from torchres.models.estimation.trees import TREE_INPUTS
 from torchres.models.series.scaling import SCALINGS
 from torchres.nn.monomials import MAX_ORDER
+from torchres.nn.reservoir import Reservoir
 
 METHODS = ("auto", "mngrc", "xgboost", "dual")
 MAX_LOOK_AHEAD = 1_000
@@ -40,6 +41,17 @@ class EstimatorSettings:
         self.through = _listed(given["through"])
         if self.through and self.method != "dual":
             raise InputError('through belongs to the dual path: add method="dual".')
+        self.reservoir = given["reservoir"]
+        if not isinstance(self.reservoir, Reservoir | None):
+            one_of("reservoir", self.reservoir, ["esn"])
+        elif self.reservoir is not None and self.reservoir.warmup < self.look_ahead:
+            raise InputError(
+                f"The reservoir's warmup must be at least look_ahead, {self.look_ahead}."
+            )
+        if self.reservoir is not None and (self.delays or self.strides or self.order):
+            raise InputError(
+                "delays, strides and order are the MNGRC's: leave them or reservoir out."
+            )
         self.scaling = one_of("scaling", given["scaling"], SCALINGS)
         self.seed = whole("seed", given["seed"], 0, 2**62)
 

@@ -16,7 +16,7 @@ from torchres.compiled.thread_limits import single_threaded_blas
 from torchres.dynamics.system import System, as_array
 from torchres.errors import listed
 from torchres.io.recordings import Recordings, Rows
-from torchres.models.forecasting.families.polynomial import PolynomialFamily
+from torchres.models.forecasting.families import family_of
 from torchres.models.forecasting.family import Family
 from torchres.models.forecasting.fitting import ForecasterFit
 from torchres.models.forecasting.free_run import FreeRun
@@ -51,7 +51,7 @@ _SETTINGS = (
 
 
 class Forecaster(SeriesModel):
-    """An NGRC or MNGRC that predicts a series' next row, and is fed its own predictions.
+    """Predicts a series' next row, and is fed its own predictions. By default an NGRC or MNGRC.
 
     What is left unset is chosen by closed-loop validation on the training data. Give `delays`,
     `order` and `ridge` together and nothing is searched: the rest take their plain values.
@@ -70,7 +70,9 @@ class Forecaster(SeriesModel):
         refine: Whether the free-run error is minimised afterwards, where validation gains by it.
         scaling: To [-1, 1] ("symmetric"), to [0, 1] ("unit"), "standard" or "none".
         max_history: The most rows that a searched model may need to start from.
-        seed: Decides the training noise.
+        seed: Decides the training noise, and an echo state network's weights.
+        family: The kind of model: "polynomial", which is the default; "esn"; or a `Family`.
+            The settings from `delays` to `refine` are the polynomial's; "esn" takes `ridge` too.
 
     After `fit`, `settings` holds what was chosen, `report` how it did on validation, and
     `history_rows` how many rows a forecast starts from.
@@ -97,12 +99,14 @@ class Forecaster(SeriesModel):
         scaling: str = "symmetric",
         max_history: int = 50,
         seed: int = 0,
+        family: str | Family | None = None,
     ) -> None:
         super().__init__("tail")
         self.delays, self.strides, self.order, self.ridge = delays, strides, order, ridge
         self.memory, self.drive_lags, self.drive_memory = memory, drive_lags, drive_memory
         self.noise, self.target, self.saturate, self.refine = noise, target, saturate, refine
         self.scaling, self.max_history, self.seed = scaling, max_history, seed
+        self.family = family
         self.report: Report | None = None
         self._rows = 0
         self._check_arguments()
@@ -260,7 +264,7 @@ class Forecaster(SeriesModel):
 
     def _family(self) -> Family:
         given = {name: value for name in _SETTINGS if (value := getattr(self, name)) is not None}
-        return PolynomialFamily(**given)
+        return family_of(self.family or "polynomial", given)
 
     @cached_property
     def _rollout(self) -> Rollout:

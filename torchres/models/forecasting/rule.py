@@ -1,12 +1,16 @@
 """A fitted model of any family, in scaled units: how it starts, steps and runs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from copy import deepcopy
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from torchres.dynamics.system import as_array
 from torchres.models.forecasting.system import LearnedMap, Trained
 
 
@@ -30,7 +34,7 @@ class Loop(Protocol):
 
 
 class Rule(nn.Module, ABC):
-    """A subclass writes `start` and `step` in torch, and may replace `run` with a compiled loop.
+    """A subclass writes `start` and `step` in torch, and may replace `rows` with a compiled loop.
 
     Its constructor makes tensors of the right shapes, which a fit or a checkpoint then fills.
     """
@@ -61,12 +65,46 @@ class Rule(nn.Module, ABC):
     def weight_count(self) -> int:
         return sum(own.numel() for own in self.parameters())
 
-    @abstractmethod
+    @torch.no_grad()
+    def rows(self, history: np.ndarray, drive: np.ndarray) -> np.ndarray:
+        """`forward` on arrays. The history may be longer than the rule needs."""
+        return as_array(
+            self(self._tensor(history[:, -self.settings.history :]), self._tensor(drive))
+        )
+
     def run(
         self, history: np.ndarray, drive: np.ndarray, every: int = 1, units: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `Loop.run`."""
+        rows = np.ascontiguousarray(self.rows(history, drive)[:, every - 1 :: every])
+        with np.errstate(over="ignore", invalid="ignore"):
+            peak = np.nan_to_num(np.abs(rows).max((1, 2), initial=0), nan=np.inf, posinf=np.inf)
+            return rows if units is None else units[0] + units[1] * rows, peak
 
-    @abstractmethod
+    @torch.no_grad()
+    def state_after(self, trained: Trained) -> np.ndarray:
+        """The state at the end of training."""
+        offset, scale, _ = trained.scaling
+        return as_array(self.start(self._tensor((trained.tail - offset) / scale)))
+
     def as_system(self, trained: Trained) -> LearnedMap:
-        """This rule as a map in the data's units."""
+        """This rule as a map in the data's units: its latest row, and then its state."""
+        start, rule, outputs = (
+            self.state_after(trained),
+            deepcopy(self).cpu().requires_grad_(False),
+            self.outputs,
+        )
+        offset, scale = torch.from_numpy(np.array(trained.scaling[:2]))
+
+        def evaluate(state: Tensor, parameters: Mapping[str, Any]) -> Tensor:
+            drive = torch.stack(torch.broadcast_tensors(state[..., 0], *parameters.values()), -1)
+            own = state[..., outputs:].unflatten(-1, start.shape)
+            own, row = rule.step(own, (drive[..., 1:] - offset[outputs:]) / scale[outputs:])
+            return torch.cat(
+                [row * scale[:outputs] + offset[:outputs], own.flatten(-start.ndim)], -1
+            )
+
+        return LearnedMap(trained, hidden=start.ravel(), evaluate=evaluate)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values).to(next(chain(self.parameters(), self.buffers())))

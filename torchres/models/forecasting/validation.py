@@ -25,6 +25,7 @@ _LONGEST_PIECE = 2500
 _ERROR_FLOOR = 1e-13
 # A run that goes this far beyond the training range has left the attractor.
 _STABLE_EXTENT = 2.5
+_STABLE_FINALISTS = 3
 
 
 @dataclass(eq=False)
@@ -106,6 +107,19 @@ class Validation:
             for turn, (history, drive, truth), checkpoints in self._scored
         ]
         return float(np.mean(scores))
+
+    def ranked(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Scored candidates, best first, once the best few that are stable have been found."""
+        if not candidates:
+            raise InputError(
+                f"The family offers no settings within {self.history} rows of history."
+            )
+        stable = 0
+        for candidate in sorted(candidates, key=lambda own: own.penalised_score):
+            if stable < _STABLE_FINALISTS:
+                candidate.stable = self.is_stable(candidate.loops[0])
+                stable += candidate.stable
+        return sorted(candidates, key=lambda own: own.rank)
 
     def describe(self, loops: Sequence[Loop]) -> tuple[float, float, list[float]]:
         """Medians over the forecasts: the valid steps, the NRMSE, and the error at each step."""

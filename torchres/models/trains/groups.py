@@ -61,7 +61,7 @@ def unit_columns(group: Group) -> tuple[str, ...]:
 
 def rows_by_group(segments: pd.DataFrame, groups: Sequence[Group]) -> dict[Group, pd.DataFrame]:
     keys = segments[["unit", "other_unit"]]
-    return {group: segments[(keys == unit_columns(group)).all(axis=1)] for group in groups}
+    return {group: segments[(keys == list(unit_columns(group))).all(axis=1)] for group in groups}
 
 
 def group_name(group: Iterable[str]) -> str:

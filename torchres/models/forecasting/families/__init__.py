@@ -1,1 +1,26 @@
 """The kinds of forecaster. Each module or folder here is a `family=`, and names its `FAMILY`."""
+
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+from torchres.checks import one_of
+from torchres.errors import InputError, listed
+from torchres.models.forecasting.family import Family
+
+NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
+
+
+def family_of(family: str | Family, settings: dict[str, Any]) -> Family:
+    """`family` itself, or the one of that name with those of a Forecaster's `settings`."""
+    if isinstance(family, Family):
+        if settings:
+            raise InputError(f"Give {listed(settings)} to the family, and not beside it.")
+        return family
+    kind = import_module(f"{__name__}.{one_of('family', family, NAMES)}").FAMILY
+    try:
+        return kind(**settings)
+    except TypeError as error:
+        raise InputError(
+            f"The family {family!r} does not take all of {listed(settings)}: {error}"
+        ) from error

@@ -65,8 +65,13 @@ class PolynomialRule(Rule):
         rows = max(int(table.lag[table.channel < outputs].max()), 1)
         # A constant drive is the same variable at every lag.
         shifts = np.where(table.channel >= outputs, rows - 1, table.lag - 1) * outputs
-        constants = *depth_first(table, table.channel + shifts, loop.weights), loop.bounds
-        return LearnedMap(trained, rows, advance, constants)
+        variables = np.append(np.tile(np.arange(outputs), rows), outputs + np.arange(self.drives))
+        scaling, system = np.array(trained.scaling[:2])[:, variables], LearnedMap(trained, rows)
+        system.set_step(
+            advance,
+            (*depth_first(table, table.channel + shifts, loop.weights), loop.bounds, scaling),
+        )
+        return system
 
     def get_extra_state(self) -> dict[str, Any]:
         return SAVED_STATISTICS.write(self.statistics)

@@ -38,7 +38,11 @@ def advance(
     bounds: np.ndarray,
     scaling: np.ndarray,
 ) -> None:
-    """A `LearnedMap`'s step. `walk` and `weights` are those of `depth_first`."""
+    """A `LaneMap`'s step. `walk` and `weights` are those of `depth_first`.
+
+    The polynomial's variables are the states and then the drives. `scaling` has the offset and the
+    scale of each.
+    """
     outputs = bounds.shape[1]
     # Each entry is a vector of values followed by a vector of their derivatives.
     scaled, results = np.zeros((scaling.shape[1], 2, VECTOR)), np.empty((outputs + 2, 2, VECTOR))
