@@ -44,3 +44,13 @@ def test_a_released_checkpoint_gives_its_recorded_output(kind):
     expected = np.load(FOLDER / f"{kind}.npy")
     assert np.nanstd(expected) > 1e-3
     np.testing.assert_allclose(output_of(kind), expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", OUTPUTS)
+def test_lightning_opens_it_too_and_saving_again_loses_nothing(kind, tmp_path):
+    from torchres.training.module import ModelModule
+
+    ModelModule.load_from_checkpoint(FOLDER / f"{kind}.ckpt").model.save(tmp_path / "again.ckpt")
+    with torch.no_grad():
+        again = OUTPUTS[kind](torchres.load(tmp_path / "again.ckpt"))
+    np.testing.assert_array_equal(np.asarray(again, dtype=float), output_of(kind))

@@ -51,7 +51,9 @@ class TorchMap(System):
         each = {
             k: torch.as_tensor(v).expand(state.shape[:-1]).flatten() for k, v in parameters.items()
         }
-        return torch.vmap(lambda row, own: self.rule(row, **own))(rows, each).view_as(state)
+        return torch.vmap(lambda row, own: self.rule(row, **own))(rows, each).view(
+            *state.shape[:-1], -1
+        )
 
     @torch.no_grad()
     def _try_out(self) -> None:

@@ -45,9 +45,8 @@ def is_missing(values: np.ndarray) -> np.ndarray:
 
 def is_ordinary(values: np.ndarray) -> bool:
     """Whether none is NaN, infinite or an overload, found without a mask the size of the data."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        flat = values.ravel("K")
-        return bool(flat @ flat < _OVERLOAD**2)
+    flat = values.ravel("K")
+    return bool(np.vdot(flat, flat) < _OVERLOAD**2)
 
 
 def as_seconds(times: Any, what: str) -> np.ndarray:

@@ -237,7 +237,7 @@ class StateEstimator(SeriesModel):
 
     def _estimate(self, series: Series) -> np.ndarray:
         split, ahead = len(self.targets), max(self._ahead, 0)
-        needed = self.warmup + ahead + 1
+        needed = (warmup := self.warmup) + ahead + 1
         edges = series.spans
         stretches = [(start, stop) for start, stop in edges if stop - start >= needed]
         if not stretches:
@@ -245,20 +245,22 @@ class StateEstimator(SeriesModel):
                 f"An estimate needs {needed} consecutive rows, but the series has {len(series)}"
                 + (", cut by gaps." if edges != [(0, len(series))] else ".")
             )
-        self._warn_outside(extremes_of([[series.values[a:b]] for a, b in stretches]))
-        offset, scale, _ = self._scaling
+        offset, scale, trained = self._scaling
+        seen = extremes_of([[series.values[a:b]] for a, b in stretches])
+        self._warn_outside(seen, trained[:, split:])
         estimate = np.full((len(series), len(self.targets)), np.nan)
         for start, stop in stretches:
             used = series.values[start : stop + min(self._ahead, 0)]
-            scaled = self.pipeline.estimate((used - offset[split:]) / scale[split:])
-            estimate[start + self.warmup : stop - ahead] = scaled * scale[:split] + offset[:split]
+            # Channel by channel, since NumPy is slow along a short last axis.
+            columns = np.subtract(used.T, offset[split:, None], order="C")
+            columns /= scale[split:, None]
+            scaled = self.pipeline.estimate(columns.T)
+            estimate[start + warmup : stop - ahead] = scaled * scale[:split] + offset[:split]
         return estimate
 
-    def _warn_outside(self, extremes: np.ndarray) -> None:
-        limits = zip(
-            self.inputs.names, *self._scaling.extremes[:, len(self.targets) :], strict=True
-        )
-        for (name, lowest, highest), (low, high) in zip(limits, extremes.T, strict=True):
+    def _warn_outside(self, seen: np.ndarray, trained: np.ndarray) -> None:
+        limits = zip(self.inputs.names, *seen.tolist(), *trained.tolist(), strict=True)
+        for name, low, high, lowest, highest in limits:
             margin = _FAR_OUTSIDE * (highest - lowest)
             if low < lowest - margin or high > highest + margin:
                 logger.warning(

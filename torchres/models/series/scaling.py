@@ -36,6 +36,8 @@ def scaling_of(stretches: Sequence[Sequence[np.ndarray]], scaling: str) -> Scali
 
 def extremes_of(stretches: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
     """Each channel's lowest and highest value: (2, channels)."""
+    if len(stretches) == len(stretches[0]) == 1:
+        return _extremes(stretches[0][0])
     each = np.array([np.hstack([_extremes(part) for part in stretch]) for stretch in stretches])
     return np.array([each[:, 0].min(0), each[:, 1].max(0)])
 

@@ -8,8 +8,6 @@ from torchres.checks import one_of
 from torchres.errors import InputError, listed
 from torchres.models.forecasting.family import Family
 
-NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
-
 
 def family_of(family: str | Family, settings: dict[str, Any]) -> Family:
     """`family` itself, or the one of that name with those of a Forecaster's `settings`."""
@@ -17,7 +15,8 @@ def family_of(family: str | Family, settings: dict[str, Any]) -> Family:
         if settings:
             raise InputError(f"Give {listed(settings)} to the family, and not beside it.")
         return family
-    kind = import_module(f"{__name__}.{one_of('family', family, NAMES)}").FAMILY
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    kind = import_module(f"{__name__}.{one_of('family', family, names)}").FAMILY
     try:
         return kind(**settings)
     except TypeError as error:
