@@ -43,7 +43,7 @@ def beside_rclib() -> Iterator[Row]:
         trials = windows(later, 20, WASHOUT + 20)
         histories, truth = trials[:, :WASHOUT], trials[:, WASHOUT:]
         errors = [
-            np.mean(nrmse(forecast, truth))
+            float(np.mean(nrmse(forecast, truth)))
             for forecast in (
                 ours.forecast(histories, 20),
                 np.array([theirs.predict_generative(own, 20) for own in histories]),

@@ -12,5 +12,8 @@ data:
   # Found by name, unit or size where they are left out.
   voltage_column: null
   current_column: null
+  # Such as mV and uA, where the header does not say.
+  voltage_unit: null
+  current_unit: null
   # Of the simulated measurement that is fitted when there is no path.
   noise: 0.02

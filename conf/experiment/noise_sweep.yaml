@@ -20,6 +20,9 @@ paper_model:
   reservoir:
     _target_: torchres.nn.memristor.MemristorReservoir
     memristor: ${device}
+    pulse_voltage: null
+    pulse_width: 0.002
+    read_voltage: null
     time_constants: [0.04]
   sigmoid: true
 paper_training:

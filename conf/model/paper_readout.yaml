@@ -6,6 +6,9 @@ model:
   reservoir:
     _target_: torchres.nn.memristor.MemristorReservoir
     memristor: ${device}
+    pulse_voltage: null
+    pulse_width: 0.002
+    read_voltage: null
     time_constants: [0.04]
     read_interval: 0.02
     pulse_shape: square

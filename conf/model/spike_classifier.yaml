@@ -2,6 +2,9 @@
 reservoir:
   _target_: torchres.nn.memristor.MemristorReservoir
   memristor: ${device}
+  pulse_voltage: null
+  pulse_width: 0.002
+  read_voltage: null
   time_constants:
     [0.003, 0.0055, 0.01, 0.018, 0.032, 0.06, 0.1, 0.18, 0.32, 0.6, 1, 1.8, 3.2, 6, 11, 20]
   output: log_state

@@ -3,6 +3,9 @@ _target_: torchres.models.synchrony.SynchronyClassifier
 reservoir:
   _target_: torchres.nn.memristor.MemristorReservoir
   memristor: ${device}
+  pulse_voltage: null
+  pulse_width: 0.002
+  read_voltage: null
   time_constants: [0.01, 0.03, 0.09, 0.27, 0.8, 2.4, 7, 20]
   read_interval: 0.02
   pulse_shape: square

@@ -8,3 +8,9 @@ separator: null
 decimal: null
 header: null
 sheet: null
+# For spikes: which column holds trials; the recording's [start,end] in seconds; a table of the
+# stretches to keep; and the units to keep, such as [A1_*,quality=good].
+trial_column: null
+span: null
+epochs: null
+select: null

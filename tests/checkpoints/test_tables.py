@@ -44,6 +44,7 @@ def test_predict_writes_the_recorded_tables(kind, tmp_path):
     assert recorded == sorted(path.name for path in tmp_path.glob(f"{kind}*.csv"))
     for name in recorded:
         written, expected = pd.read_csv(tmp_path / name), pd.read_csv(FOLDER / "tables" / name)
+        written = written.iloc[:, : expected.shape[1]].copy()  # A table may gain columns.
         # Confidences are float32 sums rounded to three places, so the last may differ.
         for column in expected.filter(regex="^confidence$|^p_"):
             np.testing.assert_allclose(written.pop(column), expected.pop(column), atol=0.0011)

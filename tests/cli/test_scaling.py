@@ -45,3 +45,19 @@ def test_a_sweep_gives_each_point_its_own_run(in_new_process, circuit, tmp_path,
     runs = (tmp_path / "lightning_logs/forecast").iterdir()
     assert sorted(torchres.load(run).order for run in runs) == [1, 2]
     assert {path.name for path in tmp_path.iterdir()} == {"lightning_logs", "données, rig [2]"}
+
+
+def test_two_devices_make_one_run_without_naming_the_strategy(in_new_process, circuit, tmp_path):
+    in_new_process("train", *FIXED, *circuit, "trainer.devices=2", **LOOPBACK)
+    [run] = (tmp_path / "lightning_logs/forecast").iterdir()
+    assert torchres.load(run).order == 3
+
+
+def test_a_sweep_takes_lists_reading_options_and_several_processes(
+    in_new_process, circuit, tmp_path
+):
+    sweep = ["data.targets=[V (mV)],[I (nA)]", "time_unit=ms", "trainer=ddp", "run_dir=sweep"]
+    in_new_process("train", "--multirun", *FIXED, circuit[0], *sweep, **LOOPBACK)
+    targets = [torchres.load(tmp_path / f"sweep/{number}").targets for number in range(2)]
+    assert [own.names for own in targets] == [("V (mV)",), ("I (nA)",)]
+    assert targets[0].step == pytest.approx(1e-6)

@@ -29,7 +29,7 @@ def test_labels_that_differ_in_case_are_one_label(saved):
         ("unit,start,end\na,0.5,1\na,3,2\n", "line 3: a mark needs a start and a later end"),
         ("unit,time\na,0.5\n", "needs the columns"),
         ("unit,start,end,label\na,0.5,1,x\na,2,3,\n", "line 3: the mark has no label"),
-        ("unit,start,end,verdict\na,0.5,1,tonic\n", "'verdict'"),
+        ("unit,start,end,verdict,by\na,0.5,1,tonic,me\n", "'verdict', 'by'"),
     ],
 )
 def test_a_broken_mark_is_refused_with_its_cause(saved, text, cause):

@@ -58,3 +58,20 @@ def test_a_readout_refuses_nan_and_keeps_its_weights():
     with pytest.raises(InputError, match="NaN"):
         readout.update(torch.full((1, 11), torch.nan), torch.zeros(1, 2))
     assert torch.equal(readout.weight, before[0]) and torch.equal(readout.factor, before[1])
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-9, 1, 1e6])
+@pytest.mark.parametrize("form", [np.asarray, torch.tensor])
+def test_the_default_readout_is_exact_on_a_linear_target_in_any_unit(unit, form):
+    currents = np.random.default_rng(0).uniform(0, 1, (200, 4))
+    features, targets = (
+        form(np.insert(unit * currents, 0, 1, axis=1)),
+        form(currents @ [[1], [2], [-3], [4]] + 5),
+    )
+    readout = (
+        RidgeReadout(5, 1)
+        .update(features[:100], targets[:100])
+        .update(features[100:], targets[100:])
+    )
+    assert type(readout(features)) is type(features)
+    np.testing.assert_allclose(readout(features), targets, atol=1e-6)

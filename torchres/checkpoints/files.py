@@ -1,6 +1,8 @@
 """The checkpoint format: a Lightning checkpoint of tensors and plain values."""
 
+import logging
 import os
+import shlex
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,11 +14,15 @@ from torch import nn
 from torchres.atomic import replacing
 from torchres.checkpoints.description import describe, rebuild
 from torchres.checkpoints.migrations import FORMAT_VERSION, migrate
+from torchres.checkpoints.size_guard import SizeGuard
 from torchres.errors import InputError
 
 # Lightning migrates checkpoints by this number, so it names the layout and not what is installed.
 _LIGHTNING_LAYOUT = "2.5.0"
 _PREFIX = "model."
+# In a run's folder. BEST is written only once the run has its model.
+BEST, BEST_EPOCH, LAST = (f"checkpoints/{name}.ckpt" for name in ("best", "best_epoch", "last"))
+RUN_RECORD = "run.json"
 
 
 def checkpoint_of(model: nn.Module) -> dict[str, Any]:
@@ -76,11 +82,16 @@ def load(path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Any:
     `classes` are the user's own classes that the checkpoint may name.
     """
     try:
-        checkpoint = read_checkpoint(path)
-        model = rebuild(checkpoint["hyper_parameters"]["model"], classes)
-        model.load_state_dict(model_state(checkpoint))
-    except (AttributeError, KeyError, RuntimeError, TypeError) as error:
+        checkpoint = read_checkpoint(file := _checkpoint_file(Path(path).expanduser()))
+        with SizeGuard(file):
+            model = rebuild(checkpoint["hyper_parameters"]["model"], classes)
+            model.load_state_dict(model_state(checkpoint))
+    except InputError:
+        raise
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path} does not hold a whole torchres model: {error!r}") from error
+    if _is_unfinished(file.parent.parent):
+        logging.getLogger(__name__).warning(f"{file} is from a run that has not finished training.")
     return model.eval()
 
 
@@ -90,12 +101,28 @@ def model_state(checkpoint: dict[str, Any]) -> dict[str, Any]:
     return {key.removeprefix(_PREFIX): state[key] for key in state if key.startswith(_PREFIX)}
 
 
+def _is_unfinished(run: Path) -> bool:
+    record = run / RUN_RECORD
+    return record.is_file() and b'"finished": false' in record.read_bytes()
+
+
 def _checkpoint_file(path: Path) -> Path:
     if not path.exists():
+        if path.name == "best.ckpt" and _is_unfinished(path.parent.parent):
+            return _checkpoint_file(path.parent.parent)
         raise InputError(f"There is no checkpoint at {path}. Give a .ckpt file or a run's folder.")
     if not path.is_dir():
         return path
-    for name in ("checkpoints/best.ckpt", "checkpoints/last.ckpt", "best.ckpt", "last.ckpt"):
+    for name in (BEST, "best.ckpt"):
+        if (path / name).is_file():
+            return path / name
+    run = path.parent if path.name == "checkpoints" else path
+    if _is_unfinished(run):
+        raise InputError(
+            f"The run in {run} has not finished, so it has no model yet. If it was stopped, continue "
+            f"it with: torchres train {shlex.quote(f'resume={run}')}"
+        )
+    for name in (LAST, "last.ckpt"):
         if (path / name).is_file():
             return path / name
     runs = sorted(file.parents[1].name for file in path.glob("*/checkpoints/best.ckpt"))

@@ -2,11 +2,16 @@
 
 import argparse
 import os
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import hydra
+from hydra import version
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
@@ -17,9 +22,11 @@ from torchres.runs.configs import (
     STUDY_GROUPS,
     compose,
     group_options,
+    has_several_processes,
     shortened,
+    spelled_out,
 )
-from torchres.runs.overrides import quoted
+from torchres.runs.overrides import from_keywords, quoted
 
 
 def run_study(command: str, arguments: Sequence[str]) -> None:
@@ -56,19 +63,19 @@ def _parser(command: str) -> argparse.ArgumentParser:
 
 def _sweep(command: str, overrides: Sequence[str], config_dir: Path | None) -> None:
     """Hydra expands the sweep and hands each job to its launcher."""
-    flags = ["--multirun", *(["--config-dir", str(config_dir)] if config_dir else [])]
-    argv = [sys.argv[0], *flags, *(quoted(override, sweeping=True) for override in overrides)]
-    # Hydra reads sys.argv, and lets errors through only when this variable is set.
-    os.environ["HYDRA_FULL_ERROR"] = "1"
-    typed, sys.argv = sys.argv, argv
+    typed = [quoted(own, sweeping=True) for own in spelled_out(command, overrides)]
+    search_path = create_config_search_path(f"pkg://{CONFIG_MODULE}")
+    if config_dir:
+        search_path.prepend("command-line", f"file://{config_dir.resolve()}", "schema")
+    # `hydra.main` does the same, but by way of an argument parser that Python 3.14 refuses.
+    version.setbase("1.3")
     try:
-        hydra.main(f"pkg://{CONFIG_MODULE}", command, version_base="1.3")(
-            _Job(command, config_dir)
-        )()
+        sweeper = Hydra.create_main_hydra2(command, search_path)
+        sweeper.multirun(command, _Job(command, config_dir), typed)
     except HydraException as error:
         raise shortened(error) from error
     finally:
-        sys.argv = typed
+        GlobalHydra.instance().clear()
 
 
 class _Job:
@@ -82,7 +89,17 @@ class _Job:
         from torchres.runs.launch import launch
 
         job = HydraConfig.get()
-        single = compose(self.command, list(job.overrides.task), self.config_dir)
-        if single.run_dir:
-            single.run_dir = str(Path(single.run_dir) / str(job.job.num))
-        launch(single)
+        overrides: Any = OmegaConf.to_container(job.overrides.task)
+        if config.run_dir:
+            overrides += from_keywords({"run_dir": Path(config.run_dir) / str(job.job.num)})
+        single = compose(self.command, overrides, self.config_dir)
+        if not has_several_processes(single) or "SLURM_PROCID" in os.environ:
+            launch(single)
+            return
+        # Lightning starts its other processes by repeating the command, which must be this job's.
+        folder = ["--config-dir", str(self.config_dir)] if self.config_dir else []
+        status = subprocess.call(
+            [sys.executable, "-m", "torchres", self.command, *folder, *overrides]
+        )
+        if status:
+            raise InputError(f"Job {job.job.num} of the sweep failed with status {status}.")

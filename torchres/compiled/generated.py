@@ -13,6 +13,10 @@ from platformdirs import user_cache_path
 from torchres.atomic import replacing
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("TORCHRES_CACHE") or user_cache_path("torchres"))
+
+
 @cache
 def load_generated(source: str) -> ModuleType:
     """Import `source` as a module. Its `@kernel` functions compile once per machine.
@@ -21,11 +25,10 @@ def load_generated(source: str) -> ModuleType:
     the user's cache folder, or in `TORCHRES_CACHE`.
     """
     name = f"torchres_generated_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
-    folder = Path(os.environ.get("TORCHRES_CACHE") or user_cache_path("torchres"))
-    path = folder / f"{name}.py"
-    if not path.exists():
+    path = cache_folder() / f"{name}.py"
+    if not path.exists() or path.read_bytes() != source.encode():
         with replacing(path) as draft:
-            draft.write_text(source, encoding="utf-8")
+            draft.write_bytes(source.encode())
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     # Numba finds a cached kernel's globals through sys.modules.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -11,12 +12,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
 
 
+class _MendingCache(FunctionCache):
+    """A file that a full disk or a crash has damaged counts as absent, and is written anew."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # A damaged pickle can raise nearly anything.
+            self.flush()
+            return None
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call and keep the result on disk.
 
     Numba only notices edits to the kernel's own file, so keep its callees beside it.
     """
-    return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+    compiled = numba.njit(**OPTIONS)(function)
+    compiled._cache = _MendingCache(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

@@ -70,9 +70,10 @@ class Equations(System):
             # Equations that call on torch itself, or on a module, run there.
             with suppress(Exception):
                 starts, values = map(torch.from_numpy, self.members())
-                self.evaluate(
-                    starts.repeat(2, 1), dict(zip(names, values.repeat(2, 1).T, strict=True))
-                )
+                # Equations that index a state would take a batch for it, but fail on one member.
+                for count in (1, 2):
+                    own = dict(zip(names, values[:1].repeat(count, 1).T, strict=True))
+                    self.evaluate(starts[:1].repeat(count, 1), own)
                 return super().stepper(scheme, tangent)
             raise
 

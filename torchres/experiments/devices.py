@@ -23,7 +23,9 @@ def device_fit(run: Run, device: Memristor, data: dict[str, Any], starts: int) -
         measured = Measurement(*simulated_measurement(device, data["noise"], run.seed))
     else:
         series = read_series(data["path"], **data["reading"])
-        measured = measurement_in(series, data["voltage_column"], data["current_column"])
+        measured = measurement_in(
+            series, **{k: v for k, v in data.items() if k.endswith(("_column", "_unit"))}
+        )
         if series.breaks:
             run.say(
                 f"Steps are uneven, up to {np.diff(measured.time).max():.3g} s. The voltage is "

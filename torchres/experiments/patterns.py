@@ -198,14 +198,15 @@ def switching_scores(
     with the new label. A false change is one to a pattern that is not the true one.
     """
     tracks = [Tracking(stream, times, given) for stream, given in zip(streams, codes, strict=True)]
-    delay = np.concatenate(
-        [own.delays[1 : own.episode[times < times[-1] - 1][-1] + 1] for own in tracks]
+    switches = [slice(1, own.episode[times < times[-1] - 1][-1] + 1) for own in tracks]
+    delay, waits = np.hstack(
+        [(own.delays[k], own.waits[k]) for own, k in zip(tracks, switches, strict=True)]
     )
     wrong = (codes < len(PATTERNS)) & ~np.array([own.right for own in tracks])
     false_changes = int((wrong[:, 1:] & (codes[:, 1:] != codes[:, :-1])).sum())
     return {
         "accuracy": float(np.concatenate([own.settled(_GRACE) for own in tracks]).mean()),
         "found_in_1s": float((delay <= 1).mean()),
-        "median_delay_s": float(np.median(delay)),
+        "median_delay_s": float(np.median(waits)),
         "false_changes_per_min": 60 * false_changes / (len(streams) * float(times[-1])),
     }

@@ -28,6 +28,12 @@ class Tracking:
         self.delays = np.full(len(stream.starts), np.inf)
         """From the start of each episode to its first right label."""
         np.minimum.at(self.delays, self.episode[self.right], self.age[self.right])
+        self.lengths = np.diff(stream.starts, append=max(times[-1], stream.starts[-1]))
+
+    @property
+    def waits(self) -> np.ndarray:
+        """`delays`, in which an episode that is never labelled right counts with its whole length."""
+        return np.asarray(np.minimum(self.delays, self.lengths))
 
     def settled(self, grace: float) -> np.ndarray:
         """Whether each label is right, but for those within `grace` seconds of a switch."""

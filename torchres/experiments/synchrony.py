@@ -69,7 +69,7 @@ def _switching_stream(run: Run, model: SynchronyClassifier, rng: Generator, seco
     track = Tracking(stream[0], reads.times, reads.codes[0])
     run.record(
         stream_accuracy=track.settled(_SETTLING).mean(),
-        stream_median_delay_s=np.median(track.delays),
+        stream_median_delay_s=np.median(track.waits),
     )
     draw_stream(
         run, model, stream, reads, {"Label": reads.codes[0], "Truth": track.truth}, seconds=40.0

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from torchres.io.files import optional, reading_as
+from torchres.io.headers import step_from
 from torchres.io.limits import require_within_limit
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
@@ -25,12 +26,23 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
                     path, sum(item.file_size for item in archive.filelist) // 8, "values"
                 )
             with np.load(path) as arrays:
-                return {name: arrays[name].squeeze() for name in arrays}
+                return {name: _squeezed(arrays[name]) for name in arrays}
         require_within_limit(path, np.load(path, mmap_mode="r").size, "values")
         array = np.load(path)
         return (
             {name: array[name] for name in array.dtype.names} if array.dtype.names else {"": array}
         )
+
+
+def stated_step(arrays: Mapping[str, np.ndarray]) -> float | None:
+    """The sampling step that a lone number such as `fs` or `dt` gives."""
+    lone = {name: own for name, own in arrays.items() if own.size == 1 and own.dtype.kind in "iuf"}
+    return next(filter(None, (step_from(name, own.item()) for name, own in lone.items())), None)
+
+
+def _squeezed(array: np.ndarray) -> np.ndarray:
+    """A list of one stays a list."""
+    return np.atleast_1d(array.squeeze()) if array.ndim else array
 
 
 def _matlab_variables(path: Path) -> Mapping[str, Any]:
@@ -42,30 +54,46 @@ def _matlab_variables(path: Path) -> Mapping[str, Any]:
         )
         return matlab.loadmat(path, simplify_cells=True)
     h5py = optional("h5py", "hdf5", "MATLAB 7.3 files")
-    variables = {}
-
-    def collect(name: str, item: Any) -> None:
-        if (
-            isinstance(item, h5py.Dataset)
-            and item.attrs.get("MATLAB_class") != b"char"
-            and item.dtype.kind in "iuf"
-        ):
-            require_within_limit(path, item.size, "values")
-            # HDF5 holds MATLAB's column-major arrays with their axes reversed.
-            variables[name] = item[()].T.squeeze()
-
     with h5py.File(path, "r") as file:
-        file.visititems(collect)
-    return {
-        name.replace("/", "."): array
-        for name, array in variables.items()
-        if not name.startswith("#")
-    }
+        return {name: _matlab_value(path, file[name]) for name in file if not name.startswith("#")}
+
+
+def _matlab_value(path: Path, item: Any) -> Any:
+    """A variable of a version 7.3 file, as SciPy gives those of earlier ones. Text is None."""
+    if "MATLAB_sparse" in item.attrs or "MATLAB_object_decode" in item.attrs:
+        return None
+    if hasattr(item, "keys"):
+        fields = {name: _matlab_value(path, item[name]) for name in item}
+        # An array of structures keeps a list for each field, which unlike a cell has no class.
+        if fields and all(
+            type(fields[k]) is list and "MATLAB_class" not in item[k].attrs for k in item
+        ):
+            return [
+                dict(zip(fields, own, strict=True)) for own in zip(*fields.values(), strict=True)
+            ]
+        return fields
+    if item.attrs.get("MATLAB_class") in ("char", b"char"):
+        return None
+    if item.attrs.get("MATLAB_empty"):
+        return np.empty(0)
+    require_within_limit(path, item.size, "values")
+
+    def resolved(cells: Any) -> Any:
+        is_nested = isinstance(cells, list)
+        return [*map(resolved, cells)] if is_nested else _matlab_value(path, item.file[cells])
+
+    # HDF5 holds MATLAB's column-major arrays with their axes reversed.
+    array = np.asarray(item[()]).T.squeeze()
+    return resolved(array.tolist()) if array.dtype == object else array
 
 
 def _leaves(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
     """Numeric variables, those in structures and cell arrays among them."""
     for name, value in variables.items():
+        if hasattr(
+            value, "_fieldnames"
+        ):  # SciPy leaves the structures in nested cells as they are.
+            value = {field: getattr(value, field) for field in value._fieldnames}
         if isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
             value = {str(k): item for k, item in enumerate(value, start=1)}
         if name.startswith("__"):

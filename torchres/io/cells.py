@@ -7,7 +7,10 @@ from typing import Literal
 
 Kind = Literal["number", "date", "text", "missing"]
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?")
+MISSING = (
+    "", "na", "n/a", "nan", "null", "none", "-", "--", "?",
+    "#n/a", "#ref", "#ref!", "#div/0!", "#value!", "#num!", "#name?", "#null!",
+)  # fmt: skip
 GROUP_SPACES = " '\u00a0\u2009\u202f"
 """Marks that can only separate thousands."""
 

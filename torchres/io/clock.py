@@ -23,6 +23,7 @@ _LATEST_SECONDS = 1e11
 
 def in_seconds(source: str, times: np.ndarray, unit: str | None, options: Options) -> np.ndarray:
     """`times` in the user's unit, or else in `unit`, or else already in seconds."""
+    options = options.for_times(times, unit)
     unit = as_time_unit(options.time_unit or unit or "s")
     if unit == "samples":
         if options.sample_rate is None:

@@ -5,6 +5,7 @@ import re
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from torchres.errors import InputError
@@ -28,12 +29,13 @@ def table_from_text(source: str, content: bytes, options: Options) -> Table:
     require_within_limit(source, max(map(longest.count, ",;\t")) + 1, "columns")
     layout = find_layout(source, lines, options)
     require_within_limit(source, layout.width, "columns")
-    cells = _typed_rows(content, lines, layout, options)
+    cells, blank_rows = _typed_rows(content, lines, layout, options), np.empty(0, int)
     if cells is None:
         content = without_notes(
             source, content.decode(), lines[: layout.first_line], layout
         ).encode()
         cells = _text_rows(source, content, layout)
+        blank_rows = _blank_rows(content, layout, cells["line"].to_numpy())
     *columns, spare, line_numbers = cells.get_columns()
     # A comma typed into a number makes a row longer than its header.
     for beyond in (*columns[len(layout.names or columns) :], spare):
@@ -51,6 +53,8 @@ def table_from_text(source: str, content: bytes, options: Options) -> Table:
         locate=lambda row: f"line {line_numbers[int(row)]}",
         decimal=options.decimal,
         likely_decimal="," if layout.separator == ";" else None,
+        top=lines,
+        blank_rows=blank_rows,
     )
 
 
@@ -105,6 +109,18 @@ def _text_rows(source: str, body: bytes, layout: Layout) -> pl.DataFrame:
     if (rows["c0"].str.strip_chars_start().str.len_bytes() > 0).all(ignore_nulls=False):
         return rows
     return rows.filter(pl.any_horizontal(pl.col(pl.String).str.strip_chars() != ""))
+
+
+def _blank_rows(body: bytes, layout: Layout, kept: np.ndarray) -> np.ndarray:
+    """Where among the `kept` lines a row of empty cells stood. An empty line is no such row."""
+    if not len(kept) or kept[-1] - layout.first_line == len(kept):
+        return np.empty(0, int)
+    blanks = f'""|("")?({re.escape(layout.separator)}("")?)+'.encode()
+    lines = body.split(b"\n")
+    dropped = np.setdiff1d(np.arange(len(lines)), kept - layout.first_line - 1)
+    found = [k + layout.first_line + 1 for k in dropped if re.fullmatch(blanks, lines[k])]
+    # One after every row only spaces them out.
+    return kept.searchsorted(found * (len(found) < len(kept) - 1))
 
 
 def _parsed(content: bytes, layout: Layout, types: list[Any], skip_lines: int = 0) -> pl.DataFrame:

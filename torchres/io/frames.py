@@ -20,7 +20,9 @@ def as_frame(source: Any) -> pd.DataFrame | None:
     if not type(source).__module__.startswith("polars"):
         return None
     columns = source.get_columns() if hasattr(source, "columns") else [source]
-    return pd.DataFrame({column.name: column.to_numpy() for column in columns})
+    return pd.DataFrame(
+        {c.name: list(c.to_numpy()) if c.dtype.is_nested() else c.to_numpy() for c in columns}
+    )
 
 
 def without_row_labels(frame: pd.DataFrame) -> pd.DataFrame:

@@ -26,12 +26,16 @@ SPIKE_TIME_NAMES = TIME_NAMES - {"date"} | {
 START_NAMES = {"start", "starttime", "tstart", "begin", "beg", "onset", "from", "burststart"}
 END_NAMES = {"end", "endtime", "tend", "stop", "stoptime", "tstop", "offset", "to", "burstend"}
 
+_STEP_NAMES = ("ts", "dt", "step", "timestep", "samplingtime", "samplinginterval")
+_RATE_NAMES = ("fs", "sr", "srate", "samplerate", "samplingrate", "samplingfrequency")
+
 _ENDING = r"s?(id|ids|name|label|no|nr|num|number|index)?"
 SORTED_UNIT = re.compile(r"(spike)?(unit|cluster|neuron|cell|clu|train|sender)" + _ENDING)
 SITE = re.compile(r"(electrode|channel|chan|ch|tetrode|shank|probe|well)" + _ENDING)
 REPEAT = re.compile(r"(trial|sweep|session|recording|repeat|block|animal|subject)" + _ENDING)
 
-_BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
+# A bare number in brackets, as in V[1], is an index and no unit.
+_BRACKETED = re.compile(r"[(\[](?!\d+[)\]])([^()\[\]]*)[)\]]\s*$")
 
 
 def words(name: str) -> list[str]:
@@ -68,6 +72,14 @@ def as_time_unit(text: str) -> str | None:
     return TIME_UNITS.get(
         unicodedata.normalize("NFKC", text).lower().removeprefix("in ").strip(" .")
     )
+
+
+def step_from(name: str, value: float) -> float | None:
+    """The sampling step that a lone number such as `fs`, `rec.fs` or `dt` gives."""
+    plain = "".join(words(name.rpartition(".")[2])).removesuffix("hz")
+    if not value > 0 or plain not in (*_STEP_NAMES, *_RATE_NAMES):
+        return None
+    return float(value if plain in _STEP_NAMES else 1 / value)
 
 
 def mentions_time(name: str) -> bool:

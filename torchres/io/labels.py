@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +14,21 @@ import pandas as pd
 from torchres.errors import InputError, listed
 from torchres.io.clock import column_in_seconds
 from torchres.io.files import existing
-from torchres.io.headers import END_NAMES, START_NAMES, as_time_unit, meaning, time_unit_in
+from torchres.io.forks import uses_polars
+from torchres.io.headers import (
+    END_NAMES,
+    START_NAMES,
+    as_time_unit,
+    may_name_units,
+    meaning,
+    time_unit_in,
+)
 from torchres.io.options import Options
-from torchres.io.spike_tables import ONLY_UNIT
+from torchres.io.spike_checks import ONLY_UNIT
 from torchres.io.table import Table
 from torchres.io.tables import open_table
-from torchres.io.unit_columns import row_units, unit_columns
+from torchres.io.unit_columns import named_unit_columns, row_units, unit_columns
+from torchres.signals.intervals import Intervals
 from torchres.signals.labels import COUPLINGS
 
 _LABEL_NAMES = (
@@ -42,18 +54,48 @@ def read_labels(source: str | os.PathLike[str] | pd.DataFrame, **options: Any) -
     `burst`. Labels that differ only in letter case are one label. `options` are those of
     `read_spikes`.
     """
-    settled = Options.of(options)
-    table = open_table(source if isinstance(source, pd.DataFrame) else existing(source), settled)
-    partner = table.columns_named(["otherunit"])
-    start, end, label = _columns(table)
-    starts, ends = (_seconds(table, column, settled) for column in (start, end))
-    if meaning(table.headers[end]) == "duration":
-        ends = starts + ends
-    for row in np.flatnonzero(~(np.isfinite(starts) & np.isfinite(ends) & (starts <= ends)))[:1]:
+    return _marks(
+        source if isinstance(source, pd.DataFrame) else existing(source), Options.of(options)
+    )
+
+
+def read_epochs(source: Any) -> Intervals | dict[str, Intervals]:
+    """From pairs of seconds, a dict of those by unit, or a table of start, end and perhaps unit."""
+    if isinstance(source, Real) or (isinstance(source, str) and source.isdecimal()):
         raise InputError(
-            f"{table.source}, {table.locate(row)}: a mark needs a start and a later end, "
-            f"not {starts[row]} and {ends[row]}."
+            "epochs= takes a table of the stretches of time to keep. The length of training is "
+            "trainer.max_epochs=."
         )
+    if isinstance(source, Mapping):
+        return {str(unit): Intervals.of(own, "The epochs") for unit, own in source.items()}
+    if isinstance(source, pd.DataFrame | str | os.PathLike):
+        return _epochs(source if isinstance(source, pd.DataFrame) else existing(source))
+    return Intervals.of(source, "The epochs")
+
+
+@uses_polars
+def _epochs(source: Path | pd.DataFrame) -> Intervals | dict[str, Intervals]:
+    table = open_table(source, Options())
+    is_bare = (
+        not table.has_header and table.columns_of("number")[:2] == [0, 1] and len(table.names) == 2
+    )
+    starts, ends = _times(table, *((0, 1) if is_bare else _time_columns(table)), Options())
+    # An epoch's own name or number is no unit.
+    naming = [k for k in named_unit_columns(table) if k not in table.columns_named(["id", "name"])]
+    if not naming:
+        return Intervals(starts, ends)
+    codes, units = row_units(table, naming[:1], needed=np.ones(len(starts), dtype=bool))
+    rows = pd.Series(codes).groupby(codes).indices
+    return {unit: Intervals(starts[rows[k]], ends[rows[k]]) for k, unit in enumerate(units)}
+
+
+@uses_polars
+def _marks(source: Path | pd.DataFrame, settled: Options) -> pd.DataFrame:
+    table = open_table(source, settled)
+    partner = table.columns_named(["otherunit"])
+    start, end = _time_columns(table)
+    starts, ends = _times(table, start, end, settled)
+    label = _label_column(table, partner, settled)
     units: Any = ONLY_UNIT
     if naming := unit_columns(table, [start, end, *label, *partner], settled):
         codes, names = row_units(table, naming, needed=np.ones(len(starts), dtype=bool))
@@ -66,15 +108,29 @@ def read_labels(source: str | os.PathLike[str] | pd.DataFrame, **options: Any) -
     return marks
 
 
-def _seconds(table: Table, column: int, options: Options) -> np.ndarray:
-    """`time_unit` describes the recording, so a unit in the marks' own header comes before it."""
-    own = as_time_unit(table.units[column] or time_unit_in(table.headers[column]))
-    return column_in_seconds(table, column, replace(options, time_unit=own or options.time_unit))
+def _times(table: Table, start: int, end: int, options: Options) -> tuple[np.ndarray, np.ndarray]:
+    """`options` describe the recording, so a unit in either of these headers comes before them."""
+    own = [as_time_unit(table.units[k] or time_unit_in(table.headers[k])) for k in (start, end)]
+    units = [unit or options.time_unit or own[0] or own[1] for unit in own]
+    # Marks are often whole seconds, so a sampling rate alone does not make them samples.
+    rate = options.sample_rate if any(units) else None
+    starts, ends = (
+        column_in_seconds(table, column, replace(options, time_unit=unit, sample_rate=rate))
+        for column, unit in zip((start, end), units, strict=True)
+    )
+    if meaning(table.headers[end]) == "duration":
+        ends = starts + ends
+    for row in np.flatnonzero(~(np.isfinite(starts) & np.isfinite(ends) & (starts <= ends)))[:1]:
+        raise InputError(
+            f"{table.source}, {table.locate(row)}: a mark needs a start and a later end, "
+            f"not {starts[row]} and {ends[row]}."
+        )
+    return starts, ends
 
 
-def _columns(table: Table) -> tuple[int, int, list[int]]:
+def _time_columns(table: Table) -> tuple[int, int]:
     if not table.has_header and len(table.columns_of("number", "date", "text")) in (3, 4):
-        return 1, 2, table.columns_of("number", "text")[3:]
+        return 1, 2
     starts = table.columns_named(START_NAMES)
     ends = table.columns_named(END_NAMES) or table.columns_named(["duration"])
     if len(starts) != 1 or len(ends) != 1:
@@ -82,15 +138,32 @@ def _columns(table: Table) -> tuple[int, int, list[int]]:
             f"{table.source} needs the columns unit, start_s, end_s and, for more than one class, "
             f"label; each once. It has {listed(table.names)}."
         )
-    named = (table.columns_named([name]) for name in _LABEL_NAMES)
-    label = next(filter(None, named), [])
-    texts = table.columns_of("text")
-    # Text under a name that we do not know may be the classes, which must not all become `burst`.
-    if not label and len(texts) > 1:
-        raise table.ambiguity(
-            "the label", texts[1:], "the name 'label' to that column, or remove it"
-        )
-    return starts[0], ends[0], label[:1]
+    return starts[0], ends[0]
+
+
+def _label_column(table: Table, taken: list[int], options: Options) -> list[int]:
+    """By name; or else the text that every mark has, besides its unit. A remark is often blank."""
+    if not table.has_header:
+        return table.columns_of("number", "text")[3:]
+    if named := next(filter(None, (table.columns_named([name]) for name in _LABEL_NAMES)), None):
+        return named[:1]
+    naming = (
+        named_unit_columns(table)
+        if options.unit_column is None
+        else unit_columns(table, [], options)
+    )
+    texts = [
+        k
+        for k in table.columns_of("text")
+        if k not in {*naming, *taken}
+        and not may_name_units(table.headers[k])
+        and (table.texts(k)[0] >= 0).all()
+    ]
+    if not naming and len(texts) == 1 and options.unit_column is None:
+        return texts * ({_key(text) for text in table.texts(texts[0])[1]} <= set(_OWN_LABELS))
+    if len(texts) > 1:
+        raise table.ambiguity("the label", texts, "the name 'label' to that column, or remove it")
+    return texts
 
 
 def _labels(table: Table, column: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from torchres.io.cells import is_unit, is_value, kind_of
 from torchres.io.headers import as_time_unit, heads_a_time_column, mentions_time, words
 from torchres.io.options import Options
 
-COMMENT = r'[ \t"]*(?:#(?![A-Z/0]+[!?]|N/A)|%|//)'
+COMMENT = r'[ \t"]*(?:#(?![A-Z/0]+[!?]|N/A|REF\b)|%|//)'
 """How a comment line starts. A spreadsheet's #N/A and #DIV/0! are cells."""
 BLANK = r'[ \t\u00a0,;|"]*(?:[-=]{3}[-= \t,;|]*)?'
 """A line with nothing in it, or a rule of dashes."""
@@ -160,6 +160,12 @@ def _top_of_table(
         return heads_a_time_column(cell) or cell.lower() == str(options.time_column).lower()
 
     first = next(row for row in range(len(rows)) if all(map(is_value, cells(row))))
+    # Some instruments tag every line, and their settings look like rows but for that tag.
+    tagged = next(row for row in range(len(rows)) if rows[row][:1] == rows[-1][:1])
+    if first < tagged and is_header(tagged - 1) and not is_value(rows[-1][0]):
+        settings = sum(not is_data(row) or not any(cells(row)) for row in range(tagged))
+        if settings > max(tagged / 2, 3) and rows[-1][0] and len(rows) - tagged > 3:
+            return tagged - 1, None, tagged
     if options.header is False:
         return None, None, first
     # Notes above a table can look like its rows, so a header that names a time is trusted first.

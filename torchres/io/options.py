@@ -1,7 +1,9 @@
 """What a user can say to settle an ambiguous file."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
+
+import numpy as np
 
 from torchres.checks import positive
 from torchres.errors import InputError, unknown_name
@@ -29,6 +31,15 @@ class Options:
     header: bool | None = None
     """Whether the first row holds names, where they look like numbers."""
     sheet: str | None = None
+    """Of a workbook; or the path of a units table in an NWB file."""
+    trial_column: str | int | None = None
+    """Its values are trials, between which nothing was recorded. False says that none is."""
+    span: Any = None
+    """When the recording began and ended, as `(start, end)` in seconds; or its length."""
+    epochs: Any = None
+    """The stretches to keep: pairs of seconds, or a table of start and end, and perhaps unit."""
+    select: Any = None
+    """The units to keep, as `SpikeTrains.select` takes them."""
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
@@ -39,6 +50,16 @@ class Options:
             raise unknown_name("time_unit", unit, dict.fromkeys(TIME_UNITS.values()))
         spelled: dict[str, Any] = {"separator": _SEPARATOR_NAMES.get(str(separator), separator)}
         return cls(**given | spelled)
+
+    def for_times(self, times: np.ndarray, stated: str | None = None) -> Self:
+        """Beside a sampling rate, whole numbers that state no unit are samples."""
+        if not self.sample_rate or self.time_unit or stated:
+            return self
+        return (
+            replace(self, sample_rate=None)
+            if (times % 1 > 0).any()
+            else replace(self, time_unit="samples")
+        )
 
     def __post_init__(self) -> None:
         if self.sample_rate is not None:
@@ -52,3 +73,4 @@ class Options:
 
 
 OPTION_NAMES = tuple(field.name for field in fields(Options))
+SPIKE_OPTIONS = ("trial_column", "span", "epochs", "select")

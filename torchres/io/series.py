@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from torchres.errors import InputError, listed
-from torchres.io.arrays import ARRAY_SUFFIXES, read_arrays
+from torchres.io.arrays import ARRAY_SUFFIXES, read_arrays, stated_step
 from torchres.io.clock import column_in_seconds, moments, stated_unit
 from torchres.io.files import existing
+from torchres.io.forks import uses_polars
 from torchres.io.frames import as_frame
-from torchres.io.headers import TIME_NAMES, as_time_unit, meaning, mentions_time
+from torchres.io.headers import TIME_NAMES, as_time_unit, meaning, mentions_time, step_from
 from torchres.io.limits import require_within_limit
-from torchres.io.options import Options
+from torchres.io.options import SPIKE_OPTIONS, Options
 from torchres.io.table import Table
 from torchres.io.tables import TABLE_SUFFIXES, open_table
 from torchres.io.vendors import read_vendor_file
@@ -28,8 +29,6 @@ logger = logging.getLogger(__name__)
 
 # The years 2000 to 2050, as a spreadsheet shows dates that have lost their format.
 _SPREADSHEET_DAYS = (36526, 54789)
-_STEP_NAMES = ("ts", "dt", "step", "timestep", "samplingtime", "samplinginterval")
-_RATE_NAMES = ("fs", "sr", "srate", "samplerate", "samplingrate", "samplingfrequency")
 
 
 def read_series(source: Any, **options: Any) -> Series:
@@ -44,6 +43,8 @@ def read_series(source: Any, **options: Any) -> Series:
     if isinstance(source, Series):
         return source
     settled = Options.of(options)
+    if misplaced := [name for name in SPIKE_OPTIONS if options.get(name) is not None]:
+        raise InputError(f"{misplaced[0]}= is an option for spikes, and this is a sampled series.")
     if not isinstance(source, str | os.PathLike):
         return _from_memory(source, settled)
     series = _from_file(existing(source), settled)
@@ -56,7 +57,7 @@ def read_series(source: Any, **options: Any) -> Series:
 
 def _from_memory(source: Any, options: Options) -> Series:
     if (frame := as_frame(source)) is not None:
-        return _from_table(open_table(frame, options), options)
+        return _in_table(frame, options)
     if hasattr(source, "time_support"):
         names = getattr(source, "columns", None)
         is_named = names is not None and all(isinstance(name, str) for name in names)
@@ -92,7 +93,12 @@ def _from_file(path: Path, options: Options) -> Series:
     if suffix in ARRAY_SUFFIXES:
         return _from_arrays(str(path), read_arrays(path), options)
     recording = None if suffix in TABLE_SUFFIXES else read_vendor_file(path)
-    return _from_table(open_table(path, options), options) if recording is None else recording
+    return _in_table(path, options) if recording is None else recording
+
+
+@uses_polars
+def _in_table(source: Path | pd.DataFrame, options: Options) -> Series:
+    return _from_table(open_table(source, options), options)
 
 
 def _from_table(table: Table, options: Options) -> Series:
@@ -108,10 +114,13 @@ def _from_table(table: Table, options: Options) -> Series:
     step = options.sample_rate and 1 / options.sample_rate
     # A setting typed into the first row of a column of its own.
     for position, column in reversed(list(enumerate(channels))):
-        setting = _step_from(table.headers[column], values[0, position])
+        setting = step_from(table.headers[column], values[0, position])
         if setting and len(values) > 1 and np.isnan(values[1:, position]).all():
             step, values = step or setting, np.delete(values, position, axis=1)
             channels.remove(column)
+    if len(table.blank_rows) and not clock:
+        # With no time to show the gap, the row must keep its place.
+        values = np.insert(values, table.blank_rows, np.nan, axis=0)
     names = [table.names[column] for column in channels]
     units = [table.units[column] for column in channels]
     times = _clock(table, clock, options) if clock else None
@@ -188,7 +197,9 @@ def _clock(table: Table, columns: list[int], options: Options) -> Clock:
 
 def _seconds(table: Table, column: int, options: Options) -> np.ndarray:
     times = column_in_seconds(table, column, options)
-    is_bare = not options.time_unit and not stated_unit(table, column, options)
+    is_bare = not (options.time_unit or options.sample_rate) and not stated_unit(
+        table, column, options
+    )
     if (
         is_bare
         and _SPREADSHEET_DAYS[0] < times[0] < _SPREADSHEET_DAYS[1]
@@ -201,29 +212,20 @@ def _seconds(table: Table, column: int, options: Options) -> np.ndarray:
     return times
 
 
-def _step_from(name: str, value: float) -> float | None:
-    if not value > 0 or name.lower().replace("_", "") not in (*_STEP_NAMES, *_RATE_NAMES):
-        return None
-    return float(value if meaning(name) in _STEP_NAMES else 1 / value)
-
-
 def _from_arrays(source: str, arrays: dict[str, np.ndarray], options: Options) -> Series:
     """The longest arrays are the channels; a lone number such as `fs` or `dt` gives the step."""
-    settings = (
-        _step_from(n.rpartition(".")[2], a.item())
-        for n, a in arrays.items()
-        if a.size == 1 and a.dtype.kind in "iuf"
-    )
-    step = 1 / options.sample_rate if options.sample_rate else next(filter(None, settings), None)
+    step = 1 / options.sample_rate if options.sample_rate else stated_step(arrays)
     if list(arrays) == [""] and (options.time_column is None or options.time_column is False):
         series = Series(arrays[""], step=step)
         require_within_limit(f"{source}, read as (time, channels),", series.shape[1], "columns")
         return series
     rows = max((max(array.shape, default=0) for array in arrays.values()), default=0)
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, array in arrays.items():
         if array.ndim == 1 and len(array) == rows:
-            columns[name] = array
+            field = name.rpartition(".")[2]
+            is_time = meaning(field) in TIME_NAMES and field not in {*arrays, *columns}
+            columns[field if is_time and options.time_column is None else name] = array
         elif array.ndim == 2 and rows in array.shape:
             channels = array.T if len(array) == rows else array
             columns |= {f"{name}_{k}".lstrip("_"): channel for k, channel in enumerate(channels)}

@@ -1,16 +1,18 @@
 """One table, whatever it came from: named columns that give numbers or names on request."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Self
+from contextlib import suppress
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
 from torchres.errors import InputError, listed, unknown_name
-from torchres.io.cells import Kind, proven_decimal_mark, usual_kind
+from torchres.io.cells import Kind, is_value, proven_decimal_mark, usual_kind
 from torchres.io.headers import bracketed_unit, meaning
 from torchres.io.limits import require_within_limit
 from torchres.io.numbers import is_filled, parse_numbers
@@ -22,6 +24,7 @@ class Table:
 
     `names` is None for a table without a header. `locate` words a row's place for a message.
     `decimal` is the mark that the user gave, and `likely_decimal` the one that the separator implies.
+    `top` is the file's first lines, and `blank_rows` the rows before which one of empty cells stood.
     """
 
     def __init__(
@@ -34,7 +37,10 @@ class Table:
         locate: Callable[[int], str] = lambda row: f"row {row}",
         decimal: str | None = None,
         likely_decimal: str | None = None,
+        top: Sequence[str] = (),
+        blank_rows: Sequence[int] | np.ndarray = (),
     ) -> None:
+        self.top, self.blank_rows = top, blank_rows
         self.source, self.locate, self._columns = source, locate, columns
         if not columns or not len(columns[0]):
             raise InputError(f"{source} holds no rows of numbers or times.")
@@ -115,6 +121,27 @@ class Table:
         positions[own_codes] = tidy
         return positions.take(cells.to_physical().to_numpy()), list(texts)
 
+    def is_categorical(self, column: int) -> bool:
+        """Whether its first cells are text or whole numbers, and so may name something."""
+        if self.kinds[column] != "number":
+            return self.kinds[column] == "text"
+        if self.native(column) is not None:
+            return not (self.numbers(column)[:1000] % 1 > 0).any()
+        return not any(re.search(r"[.,]\d*[1-9]|e-", cell) for cell in self._samples[column])
+
+    def by_group(self, column: int, groups: np.ndarray, firsts: np.ndarray) -> Any:
+        """The value in each of the rows `firsts`; None unless all rows of its group share it."""
+        cells = self._in_polars(column)
+        for rows in (slice(1000), slice(None)):
+            if cells[rows].ne_missing(cells.gather(firsts[groups[rows]])).any():
+                return None
+        own = Table(self.source, [cells.gather(firsts)], None, decimal=self._decimal)
+        with suppress(InputError):
+            if self.kinds[column] == "number":
+                return pd.to_numeric(own.numbers(0), downcast="integer")
+        codes, texts = own.texts(0)
+        return np.array([*texts, None], object)[codes]
+
     def strings(self, column: int) -> pd.Series:
         """The cells as they are, for a column whose cells all differ."""
         return pd.Series(self._as_text(column).str.strip_chars().to_numpy(), dtype=object)
@@ -145,15 +172,26 @@ class Table:
         )
         if mark := self._decimal or proven_decimal_mark(own) or proven_decimal_mark(others):
             return mark
-        if any("." in cell for cell in own):
-            return "."
-        example = next((cell for cell in own if "," in cell), None)
-        if example and not self._likely_decimal and self.kinds[column] == "number":
+        cells = self._as_text(column).str.strip_chars()
+        has_mark = cells.str.contains_any([".", ","])
+        marked = cells.filter(has_mark)
+        sample = marked.gather_every(1 + len(marked) // 1000).to_list()
+        if mark := proven_decimal_mark(sample):
+            return mark
+        points = [cell for cell in sample if "." in cell and is_value(cell)]
+        doubtful = [] if self._likely_decimal else [cell for cell in sample if "," in cell]
+        if points:
+            # A writer that puts 980 beside 1.010 is grouping thousands, or else is careless.
+            bare = cells.filter(~has_mark).cast(pl.Float64, strict=False).abs().drop_nulls()
+            is_padded = any(cell.endswith("0") for cell in points)
+            doubtful = points * bool(bare.is_between(1 if is_padded else 500, 999).any())
+        if doubtful and self.kinds[column] == "number":
             raise InputError(
-                f"{self.source}: in column {self.names[column]!r}, the comma of {example!r} may mark "
-                "decimals or thousands. Add decimal=',' or decimal='.'."
+                f"{self.source}: in column {self.names[column]!r}, the "
+                f"{'point' if points else 'comma'} of {doubtful[0]!r} may mark decimals or "
+                "thousands. Add decimal=',' or decimal='.'."
             )
-        return self._likely_decimal or "."
+        return "." if points else self._likely_decimal or "."
 
     def _is_index(self, column: int) -> bool:
         unnamed = self.has_header and self.headers[column] in ("", "Unnamed: 0")

@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import logging
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +20,10 @@ from torchres.io.options import Options
 from torchres.io.table import Table
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET_SUFFIXES = (".parquet", ".pq")
 TABLE_SUFFIXES = (
     *_SPREADSHEETS,
-    ".parquet",
-    ".pq",
+    *PARQUET_SUFFIXES,
     ".gz",
     ".csv",
     ".tsv",
@@ -32,13 +34,23 @@ TABLE_SUFFIXES = (
 )
 
 
+_OTHER_FORMATS = {
+    b"\x89HDF": "an HDF5 file. Of those, torchres reads the units table of an .nwb file, with "
+    "read_spikes, and the arrays of a MATLAB .mat file. Save other data as a table or an .npz",
+    b"ABF": "an ABF recording of sampled signals. Open it with read_series, or a model of series",
+    b"PK\x03\x04": "a zip archive. Unpack it; or, if it is a workbook, name it .xlsx",
+}
+# It reports replacement characters, which `_text` turns into an error of its own.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+
 def open_table(source: Path | pd.DataFrame, options: Options) -> Table:
     if isinstance(source, pd.DataFrame):
         return Table.from_frame("The DataFrame", source, options.decimal)
     if source.is_dir():
         raise InputError(f"{source} is a folder; name a file in it.")
-    if source.suffix.lower() in (".parquet", ".pq"):
-        return _parquet(source)
+    if source.suffix.lower() in PARQUET_SUFFIXES:
+        return parquet_table(str(source), parquet_columns(source))
     is_spreadsheet = source.suffix.lower() in _SPREADSHEETS
     with reading_as(source, "a table"):
         # The text gets no name here, so that the reader can let go of it.
@@ -61,6 +73,9 @@ def _text(path: Path) -> bytes:
     require_within_limit(path, len(content), "bytes of text")
     if content.isascii() and b"\0" not in content:
         return content
+    for signature, kind in _OTHER_FORMATS.items():
+        if content.startswith(signature):
+            raise InputError(f"{path} is {kind}.")
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup
     if text is None or decoded.contains_replacement_characters or "\0" in text:
@@ -98,14 +113,26 @@ def _has_rows_of_numbers(rows: list[list[Any]]) -> bool:
 
 
 def _as_shown(cell: Any) -> Any:
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
-def _parquet(path: Path) -> Table:
+def parquet_columns(path: Path) -> pl.DataFrame:
     with reading_as(path, "Parquet"):
         file = pl.scan_parquet(path.resolve(), glob=False)
         rows = file.select(pl.len()).collect().item()
         require_within_limit(path, rows * file.collect_schema().len(), "values")
-        columns = [column for column in file.collect() if not column.dtype.is_nested()]
-        names = ["" if c.name.startswith("__index_level") else c.name for c in columns]
-        return Table(str(path), columns, names)
+        return file.collect()
+
+
+def parquet_table(source: str, frame: pl.DataFrame) -> Table:
+    columns = [column for column in frame if not column.dtype.is_nested()]
+    units = ["s" * (column.dtype == pl.Duration) for column in columns]
+    names = [
+        "time" * bool(unit) if column.name.startswith("__index_level") else column.name
+        for column, unit in zip(columns, units, strict=True)
+    ]
+    columns = [c.dt.total_nanoseconds() / 1e9 if c.dtype == pl.Duration else c for c in columns]
+    return Table(source, columns, names, units)

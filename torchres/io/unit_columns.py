@@ -1,12 +1,14 @@
 """Which column of a table names the units, and each row's unit."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from torchres.errors import InputError
-from torchres.io.headers import REPEAT, SITE, SORTED_UNIT, meaning
+from torchres.io.headers import SITE, SORTED_UNIT, may_name_units, meaning
 from torchres.io.limits import require_within_limit
 from torchres.io.options import Options
 from torchres.io.table import Table
@@ -70,26 +72,75 @@ def row_units(table: Table, columns: list[int], needed: np.ndarray) -> tuple[np.
     return ranks[codes], [names[k] for k in order]
 
 
-def require_unmixed(table: Table, column: int, codes: np.ndarray, times: np.ndarray) -> None:
-    """Refuse to merge what another column tells apart: unit 1 of two channels, or two trials."""
-    repeats = _matching(table, REPEAT)
-    for other in {*_matching(table, SITE), *repeats} - {column}:
+def grouping_columns(table: Table, taken: Sequence[int]) -> list[int]:
+    """Those that may sort spikes into groups. What was measured of each spike does not."""
+    return [
+        column
+        for column in table.columns_of("text", "number")
+        if column not in taken
+        and not table.units[column]
+        and not re.search("(?i)amp|burst", table.headers[column].replace("ample", ""))
+        and table.is_categorical(column)
+    ]
+
+
+def require_unmixed(
+    table: Table, column: int, others: Sequence[int], codes: np.ndarray, times: np.ndarray
+) -> None:
+    """Refuse to merge what one of the `others` tells apart: unit 1 of two channels, or two mice."""
+    for other in others:
         groups = table.texts(other)[0]
-        spikes = (codes >= 0) & ~np.isnan(times)
-        if len(pd.unique(_paired(codes, groups)[spikes])) == len(pd.unique(codes[spikes])):
-            continue
-        spans = (
-            pd.Series(times[spikes]).groupby(groups[spikes]).agg(["min", "max"]).sort_values("min")
-        )
-        if (
-            other not in repeats
-            or (spans["min"].to_numpy()[1:] < spans["max"].to_numpy()[:-1]).any()
+        rows = np.flatnonzero((codes >= 0) & (groups >= 0) & ~np.isnan(times))
+        if len(rows) > len(codes) / 2 and _splits(
+            table, column, other, codes[rows], groups[rows], times[rows]
         ):
             unit, second = table.names[column], table.names[other]
             raise InputError(
                 f"{table.source}: one {unit!r} appears under several values of {second!r}. Add "
                 f"unit_column={second}+{unit} to keep them apart, or unit_column={unit} to merge them."
             )
+
+
+def _splits(
+    table: Table, column: int, other: int, codes: np.ndarray, groups: np.ndarray, times: np.ndarray
+) -> bool:
+    """Whether `groups` cut some unit into trains that fire side by side."""
+    trains, units = len(pd.unique(_paired(codes, groups))), len(pd.unique(codes))
+    if trains == units or other in _matching(table, SITE):
+        return trains > units
+    by_unit, by_time = np.lexsort((times, codes)), np.argsort(times, kind="stable")
+    changes = np.count_nonzero(np.diff(groups[by_unit])[np.diff(codes[by_unit]) == 0])
+    # If each value has a stretch of time to itself, nothing is mixed.
+    if changes <= trains - units:
+        return False
+    as_listed = np.argsort(codes, kind="stable")
+    goes_back = (np.diff(times[as_listed]) < 0) & (np.diff(codes[as_listed]) == 0)
+    restarts = (
+        goes_back.any() and np.diff(groups[as_listed])[goes_back].all() and goes_back.mean() < 0.4
+    )
+    if may_name_units(table.headers[other]) or (restarts and trains < len(times) / 2):
+        return True
+    # A condition that changes over time does so for all units at once.
+    is_shared = np.count_nonzero(np.diff(groups[by_time])) < 0.7 * changes
+    # Few values, or a count from 0 or 1, can name neurons. Many others are a measurement.
+    is_label = (
+        table.kinds[other] == "text"
+        or trains <= 12 * units
+        or column not in named_unit_columns(table)
+        or not {"0", "1"}.isdisjoint(table.texts(other)[1])
+    )
+    return bool(is_label and not is_shared and 2 * trains < len(times) < 50 * changes)
+
+
+def unit_facts(table: Table, taken: Sequence[int], codes: np.ndarray, units: int) -> dict[str, Any]:
+    """The columns that have one value for each unit."""
+    others = [k for k in table.columns_of("text", "number") if k not in taken and table.headers[k]]
+    if not others or (codes < 0).any():
+        return {}
+    firsts = np.zeros(units, int)
+    firsts[codes[::-1]] = np.arange(len(codes))[::-1]
+    facts = {table.names[k]: table.by_group(k, codes, firsts) for k in others}
+    return {name: own for name, own in facts.items() if own is not None}
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:

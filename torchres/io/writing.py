@@ -12,6 +12,7 @@ import polars as pl
 
 from torchres.atomic import replacing
 from torchres.errors import InputError
+from torchres.io.forks import uses_polars
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,6 +39,11 @@ def check_table_name(path: Path) -> None:
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write `table` as UTF-8 text, without its index. Numbers keep every digit; NaN is blank."""
     check_table_name(Path(path))
+    _write(table, path)
+
+
+@uses_polars
+def _write(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     columns = [_safe(column).alias(as_plain_text(str(name))) for name, column in table.items()]
     with replacing(path) as draft, draft.open("wb") as file:
         pl.DataFrame(columns).write_csv(file, separator=_SEPARATORS[Path(path).suffix.lower()])

@@ -73,6 +73,11 @@ class ESN(Reservoir):
         self.register_buffer("weights", torch.from_numpy(weights * sizes[:, None]))
         self.register_buffer("offsets", torch.from_numpy(offsets))
 
+    def _load_from_state_dict(self, *arguments: Any) -> None:
+        super()._load_from_state_dict(*arguments)
+        if not ((self.offsets >= 0) & (self.offsets < self.neurons)).all():
+            raise ValueError("Its links lead to neurons that it does not have.")
+
     def step(self, state: Tensor, inputs: Tensor) -> Tensor:
         """The next state (..., neurons), under `inputs` (..., channels)."""
         bias, by_input, links = self.weights.split([1, self.channels, len(self.offsets)])

@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torchres.checks import not_negative, one_each
 from torchres.errors import InputError
 from torchres.nn.gram_kernel import add_gram
+from torchres.signals.arrays import as_float_array
 
 # Below this share of the largest, a direction of the features is rounding error.
 _RANK_FLOOR = 1e-15
@@ -161,8 +162,10 @@ def _stacked_factor(upper: np.ndarray, below: np.ndarray, triangular_rows: int) 
 class RidgeReadout(nn.Module):
     """A linear readout fitted in closed form. `ridge` is shared, or given for each output.
 
-    `update` may be called again with more rows, unless `streaming` is off: then the readout keeps
-    no factor, and is fitted by `solve`. `weight` is frozen until `requires_grad_()` is called.
+    A `ridge` that is given is the penalty γ as it stands. The default is in proportion to each
+    feature's size, so that its unit does not matter. `update` may be called again with more rows,
+    unless `streaming` is off: then the readout keeps no factor, and is fitted by `solve`. `weight`
+    is frozen until `requires_grad_()` is called. Arrays give arrays, and tensors give tensors.
     """
 
     factor: Tensor
@@ -171,14 +174,15 @@ class RidgeReadout(nn.Module):
         self,
         in_features: int,
         out_features: int,
-        ridge: float | Sequence[float] = 1e-6,
+        ridge: float | Sequence[float] | None = None,
         streaming: bool = True,
     ) -> None:
         super().__init__()
         self.in_features, self.out_features = in_features, out_features
         self.ridge, self.streaming = ridge, streaming
         self._ridges = [
-            not_negative("ridge", own) for own in one_each("ridge", ridge, out_features, "output")
+            own if own is None else not_negative("ridge", own)
+            for own in one_each("ridge", ridge, out_features, "output")
         ]
         weight = torch.zeros(in_features, out_features, dtype=torch.float64)
         self.weight = nn.Parameter(weight, requires_grad=False)
@@ -187,13 +191,19 @@ class RidgeReadout(nn.Module):
 
     def solve(self, statistics: RidgeStatistics) -> Self:
         """Fit the weights to the rows that `statistics` stand for."""
-        weights = {ridge: statistics.solve(ridge) for ridge in set(self._ridges)}
+        weights = {
+            ridge: statistics.solve(ridge) if ridge is not None else _solve_in_own_units(statistics)
+            for ridge in set(self._ridges)
+        }
         columns = [weights[ridge][:, output] for output, ridge in enumerate(self._ridges)]
         self.weight.detach().copy_(torch.from_numpy(np.column_stack(columns)))
         return self
 
-    def update(self, features: Tensor, targets: Tensor) -> Self:
+    def update(self, features: Tensor | np.ndarray, targets: Tensor | np.ndarray) -> Self:
         """Refit to all rows so far and these: (..., in_features) and (..., out_features)."""
+        if not isinstance(features, Tensor):
+            features, targets = np.asarray(features, float), as_float_array(targets, "The targets")
+        targets = targets[..., None] if targets.shape == features.shape[:-1] else targets
         expected = (*features.shape[:-1], self.out_features)
         if features.shape[-1] != self.in_features or targets.shape != expected:
             raise InputError(
@@ -207,5 +217,16 @@ class RidgeReadout(nn.Module):
         self.solve(statistics).factor.copy_(torch.from_numpy(statistics.matrix))
         return self
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Any) -> Any:
+        if not isinstance(features, Tensor):
+            return np.asarray(features) @ self.weight.numpy(force=True)
         return features.to(self.weight.dtype) @ self.weight
+
+
+def _solve_in_own_units(statistics: RidgeStatistics) -> np.ndarray:
+    """The weights under a slight ridge, on features that are each scaled to a length of 1."""
+    factor, size = statistics.factor, statistics.features
+    sizes = np.linalg.norm(factor[:, :size], axis=0)
+    sizes = np.where(sizes > 0, sizes, 1)
+    scaled = np.hstack([factor[:, :size] / sizes, factor[:, size:]])
+    return RidgeStatistics(size, scaled).solve(1e-12) / sizes[:, None]

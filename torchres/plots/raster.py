@@ -11,9 +11,11 @@ from matplotlib.path import Path
 
 from torchres.plots.style import TRUTH, label_colours, label_legend, new_figure, verbatim
 from torchres.signals import SpikeTrains
+from torchres.signals.intervals import Intervals
 
 # Marks finer than this share of the time axis would fall on the same pixel.
 _RESOLUTION = 1 / 3000
+_UNOBSERVED = "#f3efe4"
 _MOST_NAMES = 60
 _LONGEST_NAME = 28
 
@@ -43,6 +45,14 @@ def plot_raster(
         if label != "silent":
             _bands(axes, part, part.unit.map(row_of).to_numpy(float), origin, span, colours[label])
     _ticks(axes, spikes, origin, span)
+    keys = {label: colours[label] for label in sorted(shown.label.unique())}
+    if spikes.has_gaps:
+        whole = Intervals([spikes.start], [spikes.end])
+        gaps = [np.asarray(whole - own) for own in spikes.intervals.values()]
+        unseen = pd.DataFrame(np.vstack(gaps), columns=["start_s", "end_s"])
+        owners = np.arange(rows, dtype=float).repeat([len(own) for own in gaps])
+        _bands(axes, unseen, owners, origin, span, _UNOBSERVED, top=-0.42)
+        keys["not observed"] = _UNOBSERVED
 
     axes.set_yticks(*unit_ticks(spikes.units), fontsize=8)
     axes.set(
@@ -53,7 +63,7 @@ def plot_raster(
         ylabel="Unit",
         title=verbatim(title),
     )
-    label_legend(figure, {label: colours[label] for label in sorted(shown.label.unique())})
+    label_legend(figure, keys)
     return figure
 
 
@@ -95,13 +105,19 @@ def unit_ticks(units: Sequence[str]) -> tuple[range, list[str]]:
 
 
 def _bands(
-    axes: Axes, part: pd.DataFrame, rows: np.ndarray, origin: float, span: float, colour: str
+    axes: Axes,
+    part: pd.DataFrame,
+    rows: np.ndarray,
+    origin: float,
+    span: float,
+    colour: str,
+    top: float = 0.05,
 ) -> None:
     starts = part.start_s.to_numpy() - origin
     ends = np.maximum(part.end_s.to_numpy() - origin, starts + 2 * span * _RESOLUTION)
     # One path for all bands of a colour: an artist for each is a hundred times slower.
     corners = np.column_stack([starts, ends, ends, starts, starts]).ravel()
-    heights = (rows[:, None] + [0.05, 0.05, 0.42, 0.42, 0.05]).ravel()
+    heights = (rows[:, None] + [top, top, 0.42, 0.42, top]).ravel()
     codes = np.tile([Path.MOVETO, *[Path.LINETO] * 3, Path.CLOSEPOLY], len(part))
     path = Path(np.column_stack([corners, heights]), codes)
     axes.add_artist(PathPatch(path, facecolor=colour, linewidth=0, snap=False))

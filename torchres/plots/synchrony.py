@@ -50,12 +50,15 @@ def plot_group_raster(
     spikes: SpikeTrains, segments: Mapping[tuple[str, ...], pd.DataFrame], title: str = ""
 ) -> Figure:
     """The members of each group on neighbouring rows, each over the group's own segments."""
-    trains, parts = {}, []
+    trains, observed, parts = {}, {}, []
     for number, (group, own) in enumerate(segments.items(), 1):
         for unit in group:
             trains[f"{unit} ({number})"] = spikes[unit]
+            observed[f"{unit} ({number})"] = spikes.intervals[unit]
             parts.append(own.assign(unit=f"{unit} ({number})"))
-    figure = plot_raster(SpikeTrains(trains, spikes.start, spikes.end), pd.concat(parts), title)
+    figure = plot_raster(
+        SpikeTrains(trains, spikes.start, spikes.end, observed), pd.concat(parts), title
+    )
     axes = figure.axes[0]
     for edge in np.cumsum([len(group) for group in segments])[:-1]:
         axes.axhline(edge - 0.5, color=BASELINE, linewidth=0.8)

@@ -8,19 +8,22 @@ from pathlib import Path
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
 from hydra.initialize import get_gh_backup, restore_gh_from_backup
 from omegaconf import DictConfig, OmegaConf
 
 from torchres.errors import InputError, unknown_name
 from torchres.io.options import OPTION_NAMES
-from torchres.runs.overrides import flattened, from_keywords, key_of, quoted
+from torchres.runs.overrides import as_text, flattened, from_keywords, key_of, quoted
 
 CONFIG_MODULE = "torchres.conf"
 STUDY_GROUPS = {"train": "experiment", "analyze": "analysis"}
 
 # The readers' messages say "add time_unit=ms", so that short form works in every command.
 _READING = {"train": "data.reading.", "analyze": "reading."}
+
+_PLACE = ("run_dir", "resume", "overwrite")
 
 Folder = str | os.PathLike[str] | None
 
@@ -36,29 +39,57 @@ def group_options(group: str, config_dir: Folder = None) -> dict[str, str]:
     return options
 
 
+def spelled_out(command: str, overrides: Sequence[str]) -> list[str]:
+    return [_READING[command] * (key_of(own) in OPTION_NAMES) + own for own in overrides]
+
+
 def compose(command: str, overrides: Sequence[str], config_dir: Folder = None) -> DictConfig:
     """The config of `command` under the user's overrides; for a resumed run, under its own too."""
-    spelled_out = [_READING[command] * (key_of(o) in OPTION_NAMES) + o for o in overrides]
-    given = {key_of(override): quoted(override) for override in spelled_out}
+    given = {key_of(own): quoted(own) for own in spelled_out(command, overrides)}
     if config_dir:
         place = {"hydra.searchpath": [f"file://{Path(config_dir).resolve()}"]}
         given["hydra.searchpath"] = next(from_keywords(place))
+    earlier = None
     if given.get("resume", "resume=false") not in ("resume=false", "resume=null"):
-        given = _with_earlier_overrides(command, given)
+        earlier, given = _with_earlier_overrides(command, given)
     group = STUDY_GROUPS[command]
     if group not in given:
         raise InputError(f"Add {group}=NAME, one of: {', '.join(group_options(group, config_dir))}")
     config = _hydra_config(command, given, config_dir)
     config.name = given[group].partition("=")[2].strip("'\"")
-    config.overrides = [
-        given[key] for key in given if key not in ("run_dir", "resume", "overwrite")
-    ]
+    config.overrides = as_text([given[key] for key in given if key not in _PLACE])
+    if earlier and any(earlier.get(key) != given[key] for key in given.keys() - _PLACE):
+        _require_same_settings(_hydra_config(command, earlier, config_dir), config)
     return config
 
 
-def _with_earlier_overrides(command: str, given: dict[str, str]) -> dict[str, str]:
-    places = OmegaConf.from_dotlist([given[key] for key in ("resume", "run_dir") if key in given])
+def has_several_processes(config: DictConfig) -> bool:
+    devices, trainer = config.trainer.get("devices", 1), config.trainer
+    count = len(devices) if OmegaConf.is_list(devices) else devices
+    return "ddp" in str(trainer.get("strategy")) or count != 1 or trainer.get("num_nodes", 1) != 1
+
+
+def _require_same_settings(before: DictConfig, now: DictConfig) -> None:
+    """Where it runs, and for how many epochs, may change. What it learns from may not."""
+    old, new = (flattened(OmegaConf.to_container(own)) for own in (before, now))  # type: ignore[arg-type]
+    for key in sorted(old.keys() | new.keys()):
+        is_free = key.partition(".")[0] in (*_PLACE, "trainer", "name", "overrides", "log_dir")
+        if old.get(key) != new.get(key) and not is_free:
+            raise InputError(
+                f"The run in {now.run_dir} began with {key}={old.get(key)}, so it cannot resume with "
+                f"{key}={new.get(key)}. Start a new run instead."
+            )
+
+
+def _with_earlier_overrides(command: str, given: dict[str, str]) -> tuple[dict[str, str], ...]:
+    """The run's own overrides; and those together with the `given`."""
+    parsed = OverridesParser.create().parse_overrides(
+        [given[key] for key in _PLACE if key in given]
+    )
+    places = OmegaConf.create({own.key_or_group: own.value() for own in parsed})
     folder = places.get("run_dir") if places.resume is True else places.resume
+    from torchres.runs.record import RunRecord  # It imports torch, which --help does not need.
+
     if not folder:
         raise InputError("Say which run to continue: resume=lightning_logs/NAME/version_N.")
     folder = Path(str(folder)).expanduser()
@@ -66,6 +97,10 @@ def _with_earlier_overrides(command: str, given: dict[str, str]) -> dict[str, st
     saved = folder / "config.yaml"
     if not saved.is_file():
         raise InputError(f"There is no run to resume in {folder}: it has no config.yaml.")
+    if RunRecord.of(folder) is None:
+        raise InputError(
+            f"There is no run to resume in {folder}: its config.yaml is not one of ours."
+        )
     config = OmegaConf.load(saved)
     earlier = {
         key_of(override): override for override in OmegaConf.select(config, "overrides", default=[])
@@ -76,7 +111,7 @@ def _with_earlier_overrides(command: str, given: dict[str, str]) -> dict[str, st
             f"{folder} is a run of {earlier[group]}, so it cannot resume as {given[group]}."
         )
     place = from_keywords({"run_dir": folder, "resume": True})
-    return earlier | given | {key_of(override): override for override in place}
+    return earlier, earlier | given | {key_of(override): override for override in place}
 
 
 def _hydra_config(command: str, given: dict[str, str], config_dir: Folder) -> DictConfig:

@@ -17,10 +17,12 @@ from hydra.errors import HydraException
 from torchres.errors import InputError
 
 _TEXT_KEY = re.compile(
-    r"path|labels|input|output|checkpoint|resume|sheet|separator|decimal|date_format|channel"
+    r"path|labels|input|output|checkpoint|resume|sheet|separator|decimal|date_format|channel|epochs"
     r"|.*_(dir|column|path)"
 )
-_NAME_LIST_KEY = re.compile(r"targets|drives|inputs|units|pairs|groups|columns|class_names|classes")
+_NAME_LIST_KEY = re.compile(
+    r"targets|drives|inputs|units|pairs|groups|columns|class_names|classes|select"
+)
 
 
 def key_of(override: str) -> str:
@@ -39,8 +41,24 @@ def quoted(override: str, sweeping: bool = False) -> str:
     last = key_of(override).rpartition(".")[2]
     if value in ("null", "true", "false") or _is_quoted(value) or key.startswith("hydra"):
         return override
-    if (_NAME_LIST_KEY.fullmatch(last) and "." in key) or last in ("units", "pairs", "groups"):
-        return override if value.isdecimal() and last != "units" else f"{key}={_names(value)}"
+    if value in ("True", "False", "TRUE", "FALSE", "None") and not Path(value).is_file():
+        return f"{key}={value.lower().replace('none', 'null')}"
+    if last == "epochs" and value.startswith("[") and not Path(value).exists():
+        return override
+    items = list(_top_level_items(value))
+    if sweeping and len(items) > 1 and all(map(_is_list, items)):
+        return f"{key}={','.join(quoted(f'{key}={item}').partition('=')[2] for item in items)}"
+    if (_NAME_LIST_KEY.fullmatch(last) and "." in key) or last in (
+        "units",
+        "pairs",
+        "groups",
+        "select",
+    ):
+        return (
+            override
+            if value.isdecimal() and last not in ("units", "select")
+            else f"{key}={_names(value)}"
+        )
     if _TEXT_KEY.fullmatch(last):
         texts = value.split(",") if sweeping and not Path(value).exists() else [value]
         return f"{key}={','.join(map(_text, texts))}"
@@ -69,6 +87,15 @@ def flattened(config: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def as_text(settings: Any) -> Any:
+    """Resolved settings, such that OmegaConf takes no `${...}` in them for a reference again."""
+    if isinstance(settings, dict):
+        return {key: as_text(value) for key, value in settings.items()}
+    if isinstance(settings, list):
+        return [*map(as_text, settings)]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", settings) if isinstance(settings, str) else settings
+
+
 def _literal(value: Any) -> str:
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -95,7 +122,7 @@ def _is_quoted(value: str) -> bool:
 
 
 def _text(value: str) -> str:
-    return QuotedString(value.replace("${", r"\${"), Quote.single).with_quotes()
+    return QuotedString(as_text(value), Quote.single).with_quotes()
 
 
 def _names(value: str) -> str:

@@ -1,7 +1,6 @@
 """A run: the folder, metrics and TensorBoard log that a study reports into."""
 
 import json
-import math
 import os
 import shlex
 import sys
@@ -13,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from torchres.atomic import replacing
+from torchres.checkpoints.files import LAST
 from torchres.errors import InputError
+from torchres.runs.record import RunRecord
 from torchres.runs.results import Results
-from torchres.training.trainer import Trainer
+from torchres.training.trainer import EVENTS_SUFFIX, Trainer
 
 if TYPE_CHECKING:
     from torch.utils.tensorboard import SummaryWriter
@@ -28,10 +29,11 @@ class Run(Results):
     """
 
     def __init__(
-        self, folder: Path, seed: int, trainer: Mapping[str, Any], resumed: Path | None = None
+        self, record: RunRecord, seed: int, trainer: Mapping[str, Any], resumed: Path | None = None
     ) -> None:
-        self.folder, self.seed = folder, seed
-        last = resumed and resumed / "checkpoints/last.ckpt"
+        self._record, self.seed = record, seed
+        self.folder = folder = record.folder
+        last = resumed and resumed / LAST
         self.trainer = Trainer(
             dict(trainer), seed, folder, resume_from=last if last and last.exists() else None
         )
@@ -44,7 +46,7 @@ class Run(Results):
     def tensorboard(self) -> "SummaryWriter":
         from torch.utils.tensorboard import SummaryWriter
 
-        return SummaryWriter(str(self.folder))
+        return SummaryWriter(str(self.folder), filename_suffix=EVENTS_SUFFIX)
 
     def fit(self, module: Any, data: Any = None, *, name: str | None = None, **options: Any) -> Any:
         """`Trainer.fit` for a LightningModule. A study gives each of its side models a `name`."""
@@ -58,24 +60,32 @@ class Run(Results):
     def record(self, metrics: Any = (), pattern: str = "{}", /, **more: Any) -> None:
         """Add numbers to `metrics.json`, each under `pattern` with its key in place of the last `{}`.
 
-        One that is not finite is left out, and said to be.
+        One that is not finite is recorded too, as NaN or Infinity.
         """
         for key, value in dict(metrics, **more).items():
             name = str(key).join(pattern.rsplit("{}", 1))
             number = value if isinstance(value, int) else float(value)
-            if math.isfinite(number):
-                self.metrics[name] = number + 0  # Turns a bool into 0 or 1.
-            else:
-                self.say(f"{name} has no finite value ({number}), so it is not recorded.")
+            self.metrics[name] = number + 0  # Turns a bool into 0 or 1.
         with replacing(self.folder / "metrics.json") as draft:
             draft.write_text(json.dumps(self.metrics, indent=2) + "\n")
 
     def _path(self, name: str, is_figure: bool) -> Path:
-        return self.folder / (f"figures/{name}.png" if is_figure else f"tables/{name}.csv")
+        return self._record.claim(f"figures/{name}.png" if is_figure else f"tables/{name}.csv")
 
     def _wrote(self, path: Path, content: Any) -> None:
         if content.ndim == 3:
             self.tensorboard.add_image(f"figures/{path.stem}", content, dataformats="HWC")
+
+    def log_results(self, hyperparameters: dict[str, Any]) -> None:
+        """As TensorBoard's `add_hparams`, which would write a file that is not marked as ours."""
+        from torch.utils.tensorboard.summary import hparams
+
+        # In one group, or these single points would bury the training curves.
+        results = {f"results/{name}": value for name, value in self.metrics.items()}
+        for summary in hparams(hyperparameters, results):
+            self.tensorboard.file_writer.add_summary(summary)  # type: ignore[union-attr]
+        for name, value in results.items():
+            self.tensorboard.add_scalar(name, value)
 
     def curve(self, name: str, values: Iterable[float]) -> None:
         """Show `values` against their position in TensorBoard."""
@@ -91,12 +101,16 @@ class Run(Results):
         if model is not None and (classes := own_classes(model)):
             command += " " + shlex.quote(f"classes=[{','.join(classes)}]")
         name, _, arguments = command.partition(" ")
-        script = Path(sys.argv[0]).with_name(f"{name}.py") if sys.argv[0].endswith(".py") else None
-        if name in ("train", "predict", "analyze"):
-            name = f"python {script}" if script and script.exists() else f"torchres {name}"
+        name = as_started(name) if name in ("train", "predict", "analyze") else name
         self.suggestions.append(
             f"{name} {arguments}".replace("{run}", shlex.quote(str(self.folder)))
         )
+
+
+def as_started(command: str) -> str:
+    """One of the three commands, in the form in which the user started this one."""
+    script = Path(sys.argv[0]).with_name(f"{command}.py") if sys.argv[0].endswith(".py") else None
+    return f"python {script}" if script and script.exists() else f"torchres {command}"
 
 
 def own_classes(model: torch.nn.Module) -> list[str]:

@@ -1,11 +1,11 @@
 """Whatever holds the user's numbers, as a float64 array."""
 
 import os
+import sys
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
-import torch
 
 from torchres.errors import InputError
 
@@ -20,7 +20,8 @@ def as_float_array(values: Any, what: str) -> np.ndarray:
         )
     if callable(values):
         raise InputError(f"{what} must be numbers. A stimulus gives them with .sample(rows, dt).")
-    if isinstance(values, torch.Tensor):
+    # Reading a file needs no torch, which takes over a second to import.
+    if "torch" in sys.modules and isinstance(values, sys.modules["torch"].Tensor):
         values = values.detach().cpu()
         values = values if values.is_complex() else values.double()
     try:

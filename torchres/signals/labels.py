@@ -23,8 +23,9 @@ Labelled = Mapping[str, LabelledTrain]
 
 
 def by_unit(spikes: SpikeTrains, codes: np.ndarray) -> dict[str, LabelledTrain]:
-    """From a code for each of `spikes.times`."""
-    trains = map(LabelledTrain, spikes.values(), np.split(codes, spikes.offsets[1:-1]))
+    """From a code for each of `spikes.times`. Unobserved time is cut out."""
+    parts = (np.split(own, spikes.offsets[1:-1]) for own in (spikes.bridged_times, codes))
+    trains = map(LabelledTrain, *parts)
     return dict(zip(spikes, trains, strict=True))
 
 

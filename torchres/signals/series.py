@@ -1,6 +1,8 @@
 """One sampled recording with named channels."""
 
 import copy
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -114,7 +116,9 @@ class Series:
 
     def _spellings(self, name: str, column: int) -> set[str]:
         unit = self.units[column]
-        return {_plain(name.removesuffix(ending)) for ending in ("", f"({unit})", f"[{unit}]")}
+        bare = {name, _without_unit(name, unit)}
+        # A field of a structure, such as rec.v, also goes by its own name.
+        return {*map(_plain, bare | set(re.findall(r"\w\.([^\W\d]\w*)$", name)))}
 
     def select(self, names: Iterable[str]) -> "Series":
         """The named channels, in the order given."""
@@ -150,7 +154,7 @@ class Series:
             try:
                 return self.names[self.position(name)]
             except UnknownNameError:
-                bare = _plain(name.removesuffix(f"({unit})").removesuffix(f"[{unit}]"))
+                bare = _plain(_without_unit(name, unit))
                 stated = (k for k, own in enumerate(self.units) if own)
                 alike = [k for k in stated if bare in self._spellings(self.names[k], k)]
                 if len(alike) != 1:
@@ -214,6 +218,12 @@ class Series:
         if self.step and "time_s" not in self.names:
             frame.insert(0, "time_s", self.times)
         return frame
+
+
+def _without_unit(name: str, unit: str) -> str:
+    # The micro sign and the Greek mu look alike, and headers have both.
+    name, unit = (unicodedata.normalize("NFKC", own) for own in (name, unit))
+    return name.removesuffix(f"({unit})").removesuffix(f"[{unit}]")
 
 
 def _plain(name: str) -> str:

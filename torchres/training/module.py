@@ -28,6 +28,8 @@ class ModelModule(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         migrate(checkpoint)
+        if not hasattr(self, "anchor"):
+            checkpoint["state_dict"].pop("anchor", None)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         ours = checkpoint_of(self.model)

@@ -15,16 +15,35 @@ from torchres.checkpoints.files import read_checkpoint, write_checkpoint
 from torchres.progress import progress
 
 
-def saver(folder: Path, name: str, monitor: str | None, mode: str) -> ModelCheckpoint:
-    # One callback per file: with `monitor`, Lightning's own `save_last` goes stale.
-    return ModelCheckpoint(
-        folder,
-        name,
-        monitor=monitor,
-        mode=mode,
-        save_on_train_epoch_end=True,
-        enable_version_counter=False,
-    )
+class Saver(ModelCheckpoint):
+    """One for each file: with `monitor`, Lightning's own `save_last` goes stale.
+
+    Its state holds no path, so a run that was moved resumes from its own files.
+    """
+
+    def __init__(self, folder: Path, name: str, monitor: str | None, mode: str) -> None:
+        super().__init__(
+            folder,
+            name,
+            monitor=monitor,
+            mode=mode,
+            save_on_train_epoch_end=True,
+            enable_version_counter=False,
+        )
+
+    @property
+    def state_key(self) -> str:
+        return super().state_key.replace(type(self).__name__, ModelCheckpoint.__name__, 1)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best_model_score": self.best_model_score}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        path, score = self.format_checkpoint_name({}), state_dict["best_model_score"]
+        if score is not None and Path(path).exists():
+            self.best_model_path = self.kth_best_model_path = path
+            self.best_model_score = self.kth_value = score
+            self.best_k_models = {path: score}
 
 
 def silence_advice() -> None:

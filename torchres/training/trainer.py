@@ -1,5 +1,7 @@
 """Where and how a Lightning fit runs. Lightning is imported only once one does."""
 
+import signal
+import threading
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,8 +10,10 @@ from typing import Any, Self
 
 import torch
 
-from torchres.checkpoints.files import model_state, read_checkpoint
+from torchres.checkpoints.files import BEST_EPOCH, LAST, model_state, read_checkpoint
 
+EVENTS_SUFFIX = ".torchres"
+"""It tells a run's own TensorBoard files from any others."""
 _QUIET: dict[str, Any] = {"num_sanity_val_steps": 0, "enable_model_summary": False}
 
 
@@ -57,13 +61,19 @@ class Trainer:
         callbacks = [plugins.SeedEachEpoch(self.seed), *settings.pop("callbacks", [])]
         if settings.get("enable_progress_bar", True):
             callbacks.append(plugins.OneProgressBar())
-        events = self.folder and plugins.EventsLogger(self.folder, "", "", default_hp_metric=False)
+        events = self.folder and plugins.EventsLogger(
+            self.folder, "", "", default_hp_metric=False, filename_suffix=EVENTS_SUFFIX
+        )
         kept = self.folder / "checkpoints" if self.folder and self.keeps_checkpoints else None
         plugins.silence_advice()
         with nullcontext(kept) if kept else TemporaryDirectory() as place:
-            best = [plugins.saver(Path(place), "best", monitor, mode)] if monitor else []
+            best = (
+                [plugins.Saver(Path(place), Path(BEST_EPOCH).stem, monitor, mode)]
+                if monitor
+                else []
+            )
             # In this order, so that `last` never records a best epoch that has not been written.
-            savers = best + ([plugins.saver(kept, "last", None, mode)] if kept else [])
+            savers = best + ([plugins.Saver(kept, Path(LAST).stem, None, mode)] if kept else [])
             trainer = lightning.Trainer(
                 callbacks=callbacks + savers,
                 logger=events or False,
@@ -72,7 +82,18 @@ class Trainer:
                 enable_checkpointing=bool(savers),
                 **settings,
             )
-            trainer.fit(module, data, ckpt_path=self.resume_from)
+            on_interrupt = signal.getsignal(signal.SIGINT)
+            try:
+                trainer.fit(module, data, ckpt_path=self.resume_from)
+            except SystemExit as stop:
+                # Lightning exits with 0 on SIGTERM. On Ctrl-C it exits too, and ignores the next one.
+                if trainer.received_sigterm:
+                    raise SystemExit(128 + signal.SIGTERM) from None
+                if not isinstance(stop.__context__, KeyboardInterrupt):
+                    raise
+                if threading.current_thread() is threading.main_thread():
+                    signal.signal(signal.SIGINT, on_interrupt)
+                raise KeyboardInterrupt from None
             trainer.strategy.barrier()
             if best and best[0].best_model_path:
                 module.model.load_state_dict(model_state(read_checkpoint(best[0].best_model_path)))

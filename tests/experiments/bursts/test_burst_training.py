@@ -56,6 +56,7 @@ def test_marks_with_no_spike_outside_bursts_do_not_make_everything_a_burst(small
 
     request = Request(tmp_path / "spikes.csv", tmp_path / "out.csv")
     mark_bursts(run.model, request, labels=str(tmp_path / "marks.csv"), end=100)
+    request.finish()
     assert len(pd.read_csv(tmp_path / "out.csv")) == 40
     assert pd.read_csv(tmp_path / "out_summary.csv").burst_count.tolist() == [40]
     assert "max_interval_error" in pd.read_csv(tmp_path / "out_scores.csv").measure.tolist()

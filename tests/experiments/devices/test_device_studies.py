@@ -47,6 +47,7 @@ def test_predict_applies_a_files_voltage(small_run, tmp_path):
     )
     request = Request(tmp_path / "v.csv", tmp_path / "i.csv")
     drive_device(small_run("device_fit").model, request, initial_state=0)
+    request.finish()
     assert pd.read_csv(tmp_path / "i.csv").current_A.iloc[-1] == pytest.approx(20e-9, rel=0.02)
 
 

@@ -89,6 +89,7 @@ def test_predict_writes_whole_tables_and_zoomed_reads(small_run, files, tmp_path
         Request(files / "spikes.csv", tmp_path / "o.csv"),
     )
     label_units(model, request, units=["001"], start=10, end=12, reads=True)
+    request.finish()
     segments, summary, reads = (
         pd.read_csv(tmp_path / f"o{suffix}.csv", dtype={"unit": str})
         for suffix in ("", "_summary", "_reads")

@@ -269,3 +269,24 @@ def test_an_input_that_tells_nothing_is_not_validated_as_useful(caplog):
     estimator = StateEstimator(**SMALL).fit(np.ones(400), hidden)
     assert estimator.validation_rmse["0"] > 0.9 * hidden.std()
     assert "hardly better than a constant" in caplog.text
+
+
+def test_trees_refuse_to_lose_a_gradient():
+    observed = np.random.default_rng(0).normal(size=(400, 1))
+    model = StateEstimator("xgboost", trees=3, max_history=2).fit(observed, np.sign(observed))
+    with pytest.raises(InputError, match="no gradient"):
+        model(torch.tensor(observed, requires_grad=True))
+
+
+def test_the_columns_that_trees_see_do_not_grow_with_the_targets(tmp_path):
+    random = np.random.default_rng(0)
+    observed, columns = random.normal(size=(400, 1)), []
+    for count in (10, 30):
+        hidden = np.sign(observed - random.normal(0, 0.5, count))
+        StateEstimator(trees=10, depth=2, max_history=2).fit(observed, hidden).save(
+            tmp_path / "a.ckpt"
+        )
+        model = torchres.load(tmp_path / "a.ckpt")
+        assert model.pipeline.method == "xgboost" and model.score(observed, hidden) > 0.8
+        columns.append(model.pipeline.trees.booster.num_features())
+    assert columns[0] == columns[1]

@@ -210,3 +210,14 @@ def test_a_value_that_is_not_finite_is_named_and_the_model_is_kept(lorenz, value
 def test_a_mistake_is_named(circuit, mistake, message):
     with pytest.raises(InputError, match=message):
         mistake(cubic().fit(*circuit), *circuit)
+
+
+def test_exporting_a_model_leaves_it_and_later_ones_as_they_were(lorenz):
+    model, history = cubic().fit(lorenz[:500]), torch.tensor(lorenz[:5])
+    expected = model.forecast(lorenz[:5], 3)
+    np.testing.assert_allclose(
+        torch.export.export(model, (history, 3)).module()(history, 3).detach(), expected
+    )
+    for own in (model, cubic().fit(lorenz[:500])):
+        assert type(own(history, 3)) is torch.Tensor
+        np.testing.assert_allclose(own(history, 3), expected)

@@ -13,6 +13,7 @@ def drive_device(
     request: Request,
     *,
     voltage_column: str | None = None,
+    voltage_unit: str | None = None,
     initial_state: float | None = None,
 ) -> None:
     """Apply the file's voltage to the device, and write its state and current.
@@ -20,7 +21,10 @@ def drive_device(
     The device starts in the state fitted for its measurement; initial_state=0 starts it at rest.
     """
     series = request.read_series()
-    time, voltage = sample_times(series), in_si_units(series, "voltage", voltage_column)
+    time, voltage = (
+        sample_times(series),
+        in_si_units(series, "voltage", voltage_column, voltage_unit),
+    )
     state, current = (values.numpy() for values in model(time, voltage, initial_state))
     request.say(f"The device starts in state {state[0]:.3g}; initial_state= changes that.")
     columns = {"time_s": time, "voltage_V": voltage, "state": state, "current_A": current}

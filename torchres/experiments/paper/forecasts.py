@@ -19,6 +19,7 @@ from torchres.progress import progress
 from torchres.runs.run import Run
 from torchres.signals import Series
 
+_SCORES = ("valid_time", "rmse", "pearson", "correlation_time", "diverged")
 _EXPONENT_STEPS = 100_000
 
 
@@ -60,7 +61,12 @@ def reservoirs(
             run.record(scores, f"{name}_{variant}_{{}}")
             rows.append({"system": name, "reservoir": variant} | scores)
             _draw(run, f"{name}_{variant}", runs, truth)
-    run.table("reservoirs", pd.DataFrame(rows))
+    run.table(
+        "reservoirs",
+        pd.DataFrame(rows).reindex(
+            columns=["system", "reservoir", *_SCORES, "valid_lyapunov_times"]
+        ),
+    )
 
 
 def order_sweep(
@@ -76,10 +82,11 @@ def order_sweep(
         runs = forecasts_along(forecaster, truth, data["steps"], data["starts"])
         scores = _scores(runs, [train], data["dt"])
         run.record(
-            {k: scores[k] for k in ("rmse", "valid_time", "diverged")}, f"order_{order}_{{}}"
+            {k: scores[k] for k in ("rmse", "valid_time", "diverged") if k in scores},
+            f"order_{order}_{{}}",
         )
         rows.append({"order": order} | size | scores)
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).reindex(columns=["order", *size, *_SCORES])
     run.table("orders", table)
     run.figure("orders", plot_order_sweep(table))
 
@@ -98,20 +105,23 @@ def _train_and_test(system: System, sizes: Mapping[str, Any]) -> tuple[Series, S
 def _scores(runs: Forecasts, seen: Sequence[Series], dt: float) -> dict[str, float]:
     """Medians over the starts. `rmse` is in units of the training range, as the paper's is.
 
-    It and the correlation are taken over the runs that stayed finite.
+    It and the correlation are taken over the runs that stayed finite, and are absent if
+    `diverged` is 1.
     """
     trained = np.concatenate([series.values for series in seen])
     finite = np.isfinite(runs.predicted).all((1, 2))
     pairs = list(zip(runs.predicted[finite], runs.true[finite], strict=True))
     errors = [measures.nrmse(*pair, scale=np.ptp(trained, axis=0)) for pair in pairs]
-    return {
+    scores = {
         # A neuron at rest has no spread of its own.
         "valid_time": dt * np.median(runs._replace(spread=trained.std(0)).valid_steps),
-        "rmse": np.median(errors or np.nan),
-        "pearson": np.median([measures.pearson(*pair) for pair in pairs] or np.nan),
         "correlation_time": np.median(measures.correlation_time(runs.predicted, runs.true, dt)),
         "diverged": 1 - finite.mean(),
     }
+    if pairs:
+        scores["rmse"] = np.median(errors)
+        scores["pearson"] = np.median([measures.pearson(*pair) for pair in pairs])
+    return scores
 
 
 def _exponent(system: Any, dt: float) -> float:

@@ -15,7 +15,9 @@ def max_interval(spikes: Any, **settings: float) -> pd.DataFrame:
     """Return MaxInterval's bursts as a `BurstDetector` does. `max_interval_spans` has the settings."""
     trains = io.read_spikes(spikes)
     checked = {name: not_negative(name, value) for name, value in settings.items()}
-    return burst_table(trains, *max_interval_spans(FlatTrains.of(trains), **checked))
+    return burst_table(
+        trains, *max_interval_spans(FlatTrains(trains.times, trains.run_offsets), **checked)
+    )
 
 
 def max_interval_spans(

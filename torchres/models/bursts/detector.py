@@ -74,7 +74,8 @@ class BurstDetector(SpikeModel):
     def forward(self, spikes: Any) -> Tensor:
         """Return log-probabilities (spikes, 3): outside bursts, continues one, or ends one."""
         self._require_fit()
-        blocks = list(self._blocks(FlatTrains.of(io.read_spikes(spikes))))
+        trains = io.read_spikes(spikes)
+        blocks = list(self._blocks(FlatTrains(trains.bridged_times, trains.offsets)))
         parts = [self.readout.centre.new_empty(0, len(ROLES))]
         for block, own in progress(blocks, "Finding bursts"):
             classes = self.readout(spike_features(self.reservoir, block)[own])
@@ -94,7 +95,8 @@ class BurstDetector(SpikeModel):
         evidence = self(trains).cpu().numpy()
         doubts = np.append(0, np.exp(evidence[:, OUTSIDE]).cumsum(dtype=np.float64))
         evidence[:, OUTSIDE] += np.log(self.threshold / (1 - self.threshold))
-        evidence[trains.offsets[1:][trains.counts > 0] - 1, CONTINUES] = -np.inf
+        stops = trains.run_offsets
+        evidence[stops[stops > 0] - 1, CONTINUES] = -np.inf
         firsts, lasts = likeliest_bursts(evidence, self.fewest_spikes)
         confidence = 1 - (doubts[lasts + 1] - doubts[firsts]) / (lasts - firsts + 1)
         return burst_table(trains, firsts, lasts, confidence)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from torchres.models.spikes.summary import with_own_rows
+from torchres.models.spikes.summary import with_info, with_own_rows
 from torchres.signals import SpikeTrains
 
 
@@ -31,7 +31,7 @@ def burst_table(
 def summarise_bursts(spikes: Any, bursts: pd.DataFrame) -> pd.DataFrame:
     """Return each unit's burst rate, mean burst duration and size, and share of spikes in bursts.
 
-    Rates are over the whole recording. A unit with no burst has no means. Bursts of other units
+    Rates are over observed time. A unit with no burst has no means. Bursts of other units
     are left out.
     """
     spikes, bursts = with_own_rows(spikes, bursts)
@@ -39,7 +39,8 @@ def summarise_bursts(spikes: Any, bursts: pd.DataFrame) -> pd.DataFrame:
     count = np.bincount(owners, minlength=len(spikes))
     seconds = np.bincount(owners, bursts.end_s - bursts.start_s, len(spikes))
     inside = np.bincount(owners, bursts.spike_count, len(spikes))
-    duration, divisor = spikes.duration or np.inf, np.where(count > 0, count, np.nan)
+    duration = spikes.info.observed_s.replace(0, np.nan if spikes.has_gaps else np.inf).to_numpy()
+    divisor = np.where(count > 0, count, np.nan)
     summary = {
         "unit": spikes.units,
         "spike_count": spikes.counts,
@@ -50,4 +51,4 @@ def summarise_bursts(spikes: Any, bursts: pd.DataFrame) -> pd.DataFrame:
         "mean_spikes_per_burst": inside / divisor,
         "spike_share_in_bursts": inside / spikes.counts.clip(1),
     }
-    return pd.DataFrame(summary).round(5)
+    return with_info(pd.DataFrame(summary).round(5), spikes)

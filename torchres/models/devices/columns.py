@@ -9,12 +9,14 @@ from torchres.errors import InputError, listed
 from torchres.io.headers import words
 from torchres.models.devices.measurement import Measurement
 from torchres.signals import Series
+from torchres.signals.arrays import is_missing
+from torchres.signals.units import unit_factor
 
 logger = logging.getLogger(__name__)
 
-_PREFIXES = {"": 1, "k": 1e3, "m": 1e-3, "n": 1e-9, "p": 1e-12, "f": 1e-15}
-_PREFIXES |= dict.fromkeys("uµμ", 1e-6)
-_UNITS = {"voltage": "v|volts?", "current": "a|amps?|amperes?"}
+_UNITS = {"voltage": "V", "current": "A"}
+# More amperes than any memristor passes, so a current that states no unit is in a smaller one.
+_MOST_AMPERES = 0.1
 _NAMES = {
     "voltage": r"volt\w*|bias|[vu]|v(in|app\w*|d|ds|meas|\d)",
     "current": r"curr\w*|amps?|i|i(d|ds|meas|\d)",
@@ -22,7 +24,11 @@ _NAMES = {
 
 
 def measurement_in(
-    series: Series, voltage_column: str | None = None, current_column: str | None = None
+    series: Series,
+    voltage_column: str | None = None,
+    current_column: str | None = None,
+    voltage_unit: str | None = None,
+    current_unit: str | None = None,
 ) -> Measurement:
     """Find the two channels by name, by unit or by size, and convert them to SI units."""
     if voltage_column is None and current_column is None:
@@ -31,10 +37,17 @@ def measurement_in(
     current_column = current_column or _the_other(series, "current", voltage_column)
     if series.position(voltage_column) == series.position(current_column):
         raise InputError(f"Column {voltage_column!r} cannot be both voltage and current.")
-    voltage = in_si_units(series, "voltage", voltage_column)
-    return Measurement(
-        sample_times(series), voltage, in_si_units(series, "current", current_column)
-    )
+    voltage = in_si_units(series, "voltage", voltage_column, voltage_unit)
+    current = in_si_units(series, "current", current_column, current_unit)
+    time, is_known = sample_times(series), ~is_missing(np.column_stack([voltage, current])).any(1)
+    if not is_known.all():
+        logger.info(f"Left out {(~is_known).sum():,} rows that lack a voltage or a current.")
+    time, voltage, current = time[is_known], voltage[is_known], current[is_known]
+    is_reversed = voltage < -0.1 * np.abs(voltage).max(initial=0)
+    if is_reversed.any() and (current >= 0).all():
+        logger.info("The current is never negative, so it was given the sign of the voltage.")
+        current = np.copysign(current, voltage)
+    return Measurement(time, voltage, current)
 
 
 def sample_times(series: Series) -> np.ndarray:
@@ -43,26 +56,33 @@ def sample_times(series: Series) -> np.ndarray:
     return series.stamps
 
 
-def in_si_units(series: Series, quantity: str, column: str | None) -> np.ndarray:
-    """Return the voltage or the current, honouring a unit such as `mV` or `nA` in its header."""
+def in_si_units(
+    series: Series, quantity: str, column: str | None, unit: str | None = None
+) -> np.ndarray:
+    """Return the voltage or the current, from `unit` or else from the one in its header."""
     column = column or _column(series, quantity) or _larger_of_two(series)
     position = series.position(column)
-    scale = _scale(series, position, quantity)
-    if scale is None and series.units[position]:
+    values, stated = series.measured[:, position], unit or series.units[position]
+    scale = unit_factor(unit, _UNITS[quantity]) if unit else _scale(series, position, quantity)
+    if scale is None and stated:
+        raise InputError(f"Column {column!r} is in {stated!r}, no unit of {quantity}.")
+    largest = np.abs(values[~is_missing(values[:, None])[:, 0]]).max(initial=0)
+    if scale is None and quantity == "current" and largest > _MOST_AMPERES:
         raise InputError(
-            f"Column {column!r} is in {series.units[position]!r}, no unit of {quantity}."
+            f"Column {column!r} states no unit, and {largest:.3g} A is no memristor's current. Add "
+            "data.current_unit=uA, or mA or nA; A confirms amperes. Or it is swapped with the voltage."
         )
     assumed = "" if scale else f", in {'volts' if quantity == 'voltage' else 'amperes'}"
     logger.info(f"Took column {series.names[position]!r} for the {quantity}{assumed}.")
-    return series.measured[:, position] * (scale or 1)
+    return values * (scale or 1)
 
 
 def _scale(series: Series, position: int, quantity: str) -> float | None:
     stated = series.units[position] or "".join(
         re.split(r"[\s_/]+", series.names[position])[1:][-1:]
     )
-    found = re.fullmatch(rf"([{''.join(_PREFIXES)}]?)(?:{_UNITS[quantity]})", stated.lower())
-    return _PREFIXES[found[1]] if found else None
+    # No device is driven in megavolts, so the case of a header does not matter.
+    return unit_factor(stated.lower(), _UNITS[quantity])
 
 
 def _column(series: Series, quantity: str) -> str | None:

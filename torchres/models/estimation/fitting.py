@@ -1,6 +1,7 @@
 """Fitting an estimator: select, accumulate, merge, solve."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torchres.models.estimation.choice import Choice, choose
 from torchres.models.estimation.pipeline import Pipeline
 from torchres.models.estimation.settings import EstimatorSettings
 from torchres.models.estimation.stage import count_levels, redundant_features
-from torchres.models.estimation.trees import Trees
+from torchres.models.estimation.trees import FEW_TARGETS, Trees, evenly_spaced
 from torchres.models.series.ridge_path import accumulate, all_but, needs_qr
 from torchres.models.series.scaling import Scaling, scaling_of
 from torchres.models.series.splits import Piece, after, shards
@@ -35,11 +36,8 @@ class EstimatorFit:
     ) -> None:
         self.given, self.through, self.keep = given, through, keep
         scaling, shifted = scaling_of(stretches, given.scaling), [*map(self._shifted, stretches)]
-        self.data = self.first_data = Stretches(shifted, scaling)
-        if len(through) < self.data.outputs:
-            kept = [*through, *range(self.data.outputs, len(scaling.scale))]
-            fewer = [(targets[:, through], inputs) for targets, inputs in shifted]
-            self.first_data = Stretches(fewer, Scaling(*(own[..., kept] for own in scaling)))
+        self.data = Stretches(shifted, scaling)
+        self.first_data = self.data.of_targets(through)
         self.levels = count_levels([inputs for _, inputs in shifted])
 
     def _shifted(self, stretch: Stretch) -> Stretch:
@@ -52,7 +50,14 @@ class EstimatorFit:
         )
 
     def select(self) -> Choice:
-        return choose(self.given, self.data, self.first_data)
+        given, data = self.given, self.data
+        if given.method == "auto" and data.outputs > FEW_TARGETS:
+            # A sample of the targets shows whether trees are worth growing for all of them. The dual
+            # path is not tried, since its readout would have every target for an input.
+            few = data.of_targets(evenly_spaced(data.outputs, FEW_TARGETS))
+            given = copy(given)
+            given.method = "xgboost" if choose(self.given, few, few).trees else "mngrc"
+        return choose(given, data, self.first_data)
 
     def shards(self, choice: Choice) -> list[list[Piece]]:
         return shards(self.data.whole, choice.first.reservoir.out_features if choice.first else 1)

@@ -10,15 +10,19 @@ import torch
 from torch import nn
 
 from torchres.checkpoints.description import Serialiser
+from torchres.errors import InputError
 from torchres.models.estimation.stage import Stage, last, side_by_side
 from torchres.models.series.splits import Piece, after, chunks, count_rows
 from torchres.models.series.stretches import Stretches
+from torchres.progress import progress
 
 TREE_INPUTS = ("residual", "delays", "features")
 # The rows of MNGRC's own estimate, before the current one, that trees on its residual see.
 ESTIMATE_HISTORY = 15
 _CHUNK_ROWS = 16_384
 _BINS = 128
+#: Every target has trees of its own, so if each saw every target's estimate the cost would be square.
+FEW_TARGETS = 8
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Trees(nn.Module):
         super().__init__()
         self.settings = settings
         self.booster: Any = None
+        self._shown: int | None = FEW_TARGETS
 
     def warmup(self, readout: Stage | None) -> int:
         history = self.settings.history
@@ -80,8 +85,11 @@ class Trees(nn.Module):
         )
         options = {"eta": 0.15, "colsample_bynode": 0.5, "max_bin": _BINS, "nthread": threads}
         options |= {"max_depth": self.settings.depth, "seed": self.settings.seed}
-        self.booster = xgboost.train(options, table, self.settings.count)
-        self.booster.set_attr(scale=repr(scale))
+        self.booster = xgboost.Booster(options, [table])
+        for count in progress(range(self.settings.count), "Growing trees"):
+            self.booster.update(table, count)
+        self.booster = self.booster.reset()
+        self.booster.set_attr(scale=repr(scale), shown=str(self._shown))
         return self
 
     def estimate(self, inputs: np.ndarray, readout: Stage | None, count: int = 0) -> np.ndarray:
@@ -90,6 +98,8 @@ class Trees(nn.Module):
         parts = []
         for first in range(0, len(inputs) - warmup, _CHUNK_ROWS):
             shown, start = self._view(inputs[first : first + _CHUNK_ROWS + warmup], readout)
+            if shown.shape[1] != self.booster.num_features():
+                raise InputError("These trees were grown with other settings than the model has.")
             leaves = self.booster.inplace_predict(shown, iteration_range=(0, count))
             parts.append(start + scale * leaves.reshape(len(shown), -1).astype(np.float64))
         return np.concatenate(parts)
@@ -102,9 +112,10 @@ class Trees(nn.Module):
         if self.settings.inputs == "features":
             return readout.reservoir.features(inputs)[:, 1:], 0.0
         start = readout.estimate(inputs)
-        recent = _summaries(start, 0, min(ESTIMATE_HISTORY, history))
+        few = start[:, evenly_spaced(start.shape[1], self._shown)]
+        recent = _summaries(few, 0, min(ESTIMATE_HISTORY, history))
         # How far the estimate stands from its own recent means: in a quiet stretch, its noise.
-        means = recent.reshape(len(recent), -1, start.shape[1])[:, ::2]
+        means = recent.reshape(len(recent), -1, few.shape[1])[:, ::2]
         jitter = (means[:, :1] - means[:, 1:]).reshape(len(recent), -1)
         shown = side_by_side(_summaries(inputs, centre, history), recent, jitter)
         return shown, last(start, len(shown))
@@ -116,11 +127,18 @@ class Trees(nn.Module):
         import xgboost
 
         self.booster = xgboost.Booster(model_file=bytearray(state.cpu().numpy()))
+        self._shown = int(self.booster.attr("shown") or 0) or None
         self.booster.set_param("nthread", torch.get_num_threads())
 
     def __str__(self) -> str:
         source = {"residual": "its residual", "features": "its features", "delays": "delays"}
         return f"{self.settings.count} XGBoost trees on {source[self.settings.inputs]}"
+
+
+def evenly_spaced(count: int, most: int | None) -> list[int]:
+    """At most so many of `range(count)`."""
+    kept = min(count, most or count)
+    return [k * count // kept for k in range(kept)]
 
 
 def _widths(history: int) -> list[int]:

@@ -11,6 +11,7 @@ import numpy as np
 from torch import Tensor
 
 from torchres.analysis.measures import r_squared
+from torchres.checkpoints.size_guard import require_shapes
 from torchres.checks import one_of, whole
 from torchres.compiled.thread_limits import single_threaded_blas
 from torchres.dynamics.system import System, as_array
@@ -253,6 +254,7 @@ class Forecaster(SeriesModel):
         if state:
             family = self._family()
             settings = family.saved_settings.read(state["settings"])
+            require_shapes(self, tail=(settings.history, len(self.targets) + len(self.inputs)))
             rule = family.rule(settings, len(self.targets), len(self.inputs))
             self._adopt(rule, state["report"] and SAVED_REPORT.read(state["report"]), state["rows"])
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from torchres.checkpoints.description import Serialiser
+from torchres.checkpoints.size_guard import require_shapes
 from torchres.errors import InputError, unknown_name
 from torchres.models.model import Model
 from torchres.models.series.scaling import Scaling
@@ -67,6 +68,10 @@ class SeriesModel(Model):
         # The fit decides every shape, so the buffers are replaced before torch compares them.
         self._remember(**{name: state[prefix + name] for name in self._buffers})
         super()._load_from_state_dict(state, prefix, *rest)
+        count = len(self.targets) + len(self.inputs)
+        require_shapes(
+            self, offset=(count,), scale=(count,), **{"extremes": (2, count)} if count else {}
+        )
 
     def get_extra_state(self) -> dict[str, Any]:
         channels = {"targets": self.targets, "inputs": self.inputs} if self.targets else {}

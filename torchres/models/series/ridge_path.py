@@ -1,14 +1,16 @@
 """Ridge regression on a reservoir's features: accumulating rows, and which ridges to try."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 
 from torchres.checkpoints.description import Serialiser
+from torchres.checkpoints.size_guard import require_shapes
 from torchres.models.series.splits import Piece, chunks
 from torchres.nn.reservoir import Reservoir
-from torchres.nn.ridge import RidgeStatistics
+from torchres.nn.ridge import RidgeReadout, RidgeStatistics
 
 # Normal equations lose about 1e-15 a row of features near 1; a ridge far above that hides the loss.
 _SAFE_RIDGE_PER_ROW = 1e-13
@@ -60,4 +62,13 @@ def accumulate(
         reservoir.features(series, out=block[:, :size])
         block[:, size:], block[:, list(unused)] = targets, 0
         statistics.add_block(rows := block[kept], len(rows))
+    return statistics
+
+
+def saved_statistics(state: dict[str, Any], readout: RidgeReadout) -> RidgeStatistics:
+    """What `SAVED_STATISTICS` wrote, if it belongs to this readout. Those of free runs have all
+    its weights for features, and one target."""
+    statistics, (features, outputs) = SAVED_STATISTICS.read(state), readout.weight.shape
+    targets = {features * outputs: 1, features: outputs}.get(statistics.features, -1)
+    require_shapes(statistics, matrix=(statistics.features + targets,) * 2)
     return statistics

@@ -45,6 +45,14 @@ class Stretches:
     def rows(self) -> int:
         return count_rows(self.whole)
 
+    def of_targets(self, targets: Sequence[int]) -> "Stretches":
+        """With only these of the targets."""
+        if len(targets) == self.outputs:
+            return self
+        kept = [*targets, *range(self.outputs, len(self.scaling.scale))]
+        fewer = [(own[0][:, targets], *own[1:]) for own in self.stretches]
+        return Stretches(fewer, Scaling(*(own[..., kept] for own in self.scaling)))
+
     def columns(self, piece: Piece, history: int = 0) -> np.ndarray:
         """The scaled rows of `piece`, after so many before it, as (channels, rows)."""
         offset, scale, _ = self.scaling

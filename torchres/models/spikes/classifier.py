@@ -15,6 +15,7 @@ from torchres.models.spikes.examples import PatternTraining, course_of
 from torchres.models.spikes.scorer import SpikeScorer
 from torchres.models.trains.clock import ReadClock
 from torchres.models.trains.model import SpikeModel, check_classes, spikes_before
+from torchres.models.trains.observed import observed_reads
 from torchres.models.trains.reads import Reads
 from torchres.models.trains.segments import segments_table
 from torchres.models.trains.stream import SpikeStream
@@ -77,7 +78,12 @@ class SpikeClassifier(SpikeModel):
     ) -> Reads:
         """What a stream would have said at each read of the recording, or from `start` to `end`."""
         trains = spikes_before(spikes, end)
-        return self.stream(trains.units, start).push(trains, until=trains.end)
+
+        def replay(part: SpikeTrains, _: Any) -> Reads:
+            return self.stream(part.units, None if trains.has_gaps else start).push(part, part.end)
+
+        units, interval = [(unit,) for unit in trains], self.reservoir.read_interval
+        return observed_reads(trains, units, interval, replay).after(start)
 
     def stream(self, units: Iterable[Any] | int, start: float | None = None) -> SpikeStream:
         """A live stream for the named `units`, or for so many, named "0", "1", and so on.
@@ -107,4 +113,6 @@ class SpikeClassifier(SpikeModel):
 
     def _at_spikes(self, trains: SpikeTrains) -> np.ndarray:
         self._require_fit()
-        return SpikeScorer(self.reservoir, self.readout, len(trains))(trains.times, trains.offsets)
+        return SpikeScorer(self.reservoir, self.readout, len(trains))(
+            trains.bridged_times, trains.offsets
+        )

@@ -32,8 +32,8 @@ def summarise_units(
     seconds, counts = np.zeros((2, len(spikes), len(labels)))
     np.add.at(seconds, cells, (segments.end_s - segments.start_s).to_numpy())
     np.add.at(counts, cells, segments.spike_count.to_numpy())
-    # A recording of one instant is silent throughout.
-    seconds[~seconds.any(axis=1), labels.index(SILENT)] = 1
+    # A recording of one instant is silent throughout. Of a unit never observed, nothing is known.
+    seconds[~seconds.any(axis=1), labels.index(UNCERTAIN if spikes.has_gaps else SILENT)] = 1
 
     decided = seconds[:, : len(patterns)]
     main = np.where(seconds[:, -1] > 0, UNCERTAIN, SILENT).astype(object)
@@ -43,12 +43,18 @@ def summarise_units(
         "unit": spikes.units,
         "main_label": main,
         "spike_count": spikes.counts,
-        "rate_hz": (spikes.counts / (spikes.duration or np.inf)).round(4),
+        "rate_hz": spikes.info.rate_hz.to_numpy().round(4),
     }
     for name, amounts in (("time", seconds), ("spike", counts)):
         shares = amounts / np.maximum(amounts.sum(axis=1, keepdims=True), 1e-300)
         table |= {f"{name}_share_{label}": shares[:, k].round(4) for k, label in enumerate(labels)}
-    return pd.DataFrame(table)
+    return with_info(pd.DataFrame(table), spikes)
+
+
+def with_info(summary: pd.DataFrame, spikes: SpikeTrains) -> pd.DataFrame:
+    """A row for each unit, followed by the rest of what is known of it."""
+    info = spikes.info.round({"observed_s": 6, "refractory_violations": 4}).reset_index(drop=True)
+    return summary.join(info.drop(columns=summary.columns, errors="ignore"))
 
 
 def with_own_rows(spikes: Any, table: pd.DataFrame) -> tuple[SpikeTrains, pd.DataFrame]:

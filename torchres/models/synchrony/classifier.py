@@ -68,7 +68,7 @@ class SynchronyClassifier(ClockedClassifier):
             )
         self.memories = [positive("memories", memory) for memory in memories or [0]]
         self.hidden = [whole("hidden", width) for width in hidden]
-        self.nodes_per_read = nodes_per_read = whole("nodes_per_read", nodes_per_read)
+        self.nodes_per_read = nodes_per_read = whole("nodes_per_read", nodes_per_read, 1, 1000)
         self.coherence = RunningCoherence(bank, reservoir.read_interval, nodes_per_read, memories)
         widths = [self.coherence.features, *hidden]
         self.readout = nn.Sequential()

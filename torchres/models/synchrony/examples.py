@@ -14,6 +14,7 @@ from torchres.datasets.rhythms import QUARTER_CYCLE, Episode, draw_pair
 from torchres.errors import InputError, unknown_name
 from torchres.models.trains.groups import marked_groups
 from torchres.models.trains.marks import read_marked
+from torchres.models.trains.observed import spliced
 from torchres.models.trains.reads import ABSTENTIONS
 from torchres.signals import SpikeTrains
 from torchres.signals.labels import COUPLINGS
@@ -85,9 +86,14 @@ def _marked(
     for pair, mark in zip(
         marked_groups(marks, spikes.units, range(2, 3)), marks.itertuples(), strict=True
     ):
-        trains = [spikes[unit] - spikes.start for unit in pair]
-        times = np.concatenate([spikes[unit] for unit in pair])
-        inside = times[(times >= mark.start_s) & (times <= mark.end_s)] - spikes.start
+        if not (observed := spikes.observed_together(pair)):
+            continue
+        part = spliced(spikes, [pair], observed)
+        trains, (start, end) = (
+            [own - part.start for own in part.values()],
+            observed.splice([mark.start_s, mark.end_s]),
+        )
+        inside = part.times[(part.times >= start) & (part.times <= end)] - part.start
         reads = np.unique((inside / interval).astype(np.int64))
         if len(reads := reads[:: 1 + len(reads) // _READS_PER_MARK]):
             features.append(features_of(trains, reads, 0).cpu())

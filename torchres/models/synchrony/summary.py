@@ -1,5 +1,6 @@
 """One row for each pair or group, from a segments table."""
 
+import numpy as np
 import pandas as pd
 
 from torchres.models.trains.reads import ABSTENTIONS, SILENT, UNCERTAIN
@@ -16,5 +17,8 @@ def summarise_groups(segments: pd.DataFrame) -> pd.DataFrame:
     seconds = seconds.reindex(order, columns=[*COUPLINGS, *ABSTENTIONS], fill_value=0)
     firing = seconds[[*COUPLINGS, UNCERTAIN]]
     summary = seconds.div(seconds.sum(axis=1), axis=0).fillna(0).round(4).add_prefix("time_share_")
-    summary.insert(0, "main_label", firing.idxmax(axis=1).where(firing.any(axis=1), SILENT))
+    # Units that were never observed together have one row, which is `uncertain` and takes no time.
+    only = segments.drop_duplicates(keys).label.to_numpy()
+    otherwise = np.where(seconds.any(axis=1), SILENT, only)
+    summary.insert(0, "main_label", firing.idxmax(axis=1).where(firing.any(axis=1), otherwise))
     return summary.rename_axis(columns=None).reset_index()

@@ -1,8 +1,9 @@
 """What the window and synchrony classifiers share: streams, reads and tables for groups."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from torchres.models.trains.groups import (
 )
 from torchres.models.trains.marks import read_marked, share_right
 from torchres.models.trains.model import SpikeModel, check_classes, spikes_before
+from torchres.models.trains.observed import observed_reads, spliced, without_long_silences
 from torchres.models.trains.reads import Reads
 from torchres.models.trains.segments import segments_table
 from torchres.models.trains.stream import SpikeStream
@@ -28,6 +30,7 @@ from torchres.models.trains.ticks import Scorer, Ticks
 from torchres.nn.memristor import MemristorReservoir
 from torchres.progress import progress
 from torchres.signals import SpikeTrains
+from torchres.signals.intervals import Intervals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,6 +41,9 @@ MOST_GROUP_READS = 5_000_000_000
 
 # Reads and spikes, over all groups of one batch. Each takes up to about 60 bytes.
 _BATCH = 6_000_000
+_READS_AT_ONCE = 1_000_000
+# Seconds of a silence that are simulated: the slowest rhythm that is known takes 120.
+_LONGEST_SILENCE = 300.0
 
 
 class ClockedClassifier(SpikeModel):
@@ -97,15 +103,12 @@ class ClockedClassifier(SpikeModel):
     ) -> Reads:
         """What a stream would have said at each read of the recording, or from `start` to `end`."""
         trains = spikes_before(spikes, end)
-        reads = self.stream(trains.units, pairs=pairs, groups=groups).push(trains, trains.end)
-        first = 0 if start is None else np.searchsorted(reads.times, start, side="right")
-        return replace(
-            reads,
-            times=reads.times[first:],
-            probabilities=reads.probabilities[:, first:],
-            codes=reads.codes[:, first:],
-            earlier_codes=reads.codes[:, first - 1] if first else reads.earlier_codes,
-        )
+
+        def replay(part: SpikeTrains, own: Sequence[Group]) -> Reads:
+            return self.stream(part.units, groups=own).push(part, part.end)
+
+        chosen = self.choose(trains.units, pairs, groups)
+        return observed_reads(trains, chosen, self.read_interval, replay).after(start)
 
     def predict(self, spikes: Any, *, pairs: Any = None, groups: Any = None) -> pd.DataFrame:
         """A row for each segment. For single units it is as `SpikeClassifier.predict` gives it.
@@ -115,19 +118,15 @@ class ClockedClassifier(SpikeModel):
         """
         trains = io.read_spikes(spikes)
         chosen = self.choose(trains.units, pairs, groups)
-        reads = math.floor(trains.duration / self.read_interval + 1e-4) + 1
-        if reads * len(chosen) > MOST_GROUP_READS:
-            raise InputError(
-                f"{len(chosen):,} groups over {trains.duration:,.0f} s are {reads * len(chosen):,} "
-                f"reads; the limit is {MOST_GROUP_READS:,}. Name fewer, or take a shorter time."
-            )
-        # A few groups at a time, so that memory does not grow with their number.
-        busiest = int(trains.counts.max()) * max(map(len, chosen))
-        size = max(_BATCH // (reads + busiest), 1)
-        until = max(reads * self.read_interval, self.window)
-        firsts = progress(range(0, len(chosen), size), "Labelling")
-        parts = [self._segments(trains, chosen[first : first + size], until) for first in firsts]
-        return pd.concat(parts, ignore_index=True)
+        batches = self._batches(trains, chosen)
+        parts = [self._segments(trains, chosen, *own) for own in progress(batches, "Labelling")]
+        table = pd.concat(parts).astype({"unit": int}).sort_values("unit", kind="stable")
+        names = np.array([unit_columns(group) for group in chosen], object)[table.unit]
+        table = table.reset_index(drop=True).assign(unit=names[:, 0])
+        if self.group_sizes[0] == 1:
+            return table
+        table.insert(1, "other_unit", names[:, 1])
+        return table.loc[:, :"confidence"]
 
     def score(self, spikes: Any, labels: Any) -> float:
         """The share of the marked spikes to which `predict` gives their mark's label.
@@ -182,29 +181,86 @@ class ClockedClassifier(SpikeModel):
         ticks = self._ticks(clock.units, groups)
         return SpikeStream(clock, groups, self.classes, ticks, self.thresholds)
 
-    def _segments(self, trains: SpikeTrains, groups: list[Group], until: float) -> pd.DataFrame:
-        """Each group's spikes are cut into segments as if they were one unit's."""
-        units = list(dict.fromkeys(unit for group in groups for unit in group))
-        shifted = SpikeTrains({unit: trains[unit] - trains.start for unit in units})
-        chunk = ReadClock(units, self.read_interval, 0.0).admit(shifted, until)
-        ticks, offsets, answers = self._ticks(units, groups)(chunk)
-        pooled, shares = {}, []
+    def _batches(
+        self, trains: SpikeTrains, groups: list[Group]
+    ) -> list[tuple[list[int], Intervals, Intervals]]:
+        """Groups that share a clock, by position; when they were observed; and what is simulated.
+
+        A few at a time, so that memory does not grow with their number.
+        """
+        slowest = self.reservoir.time_constants or [float(self.reservoir.memristor.time_constant())]
+        longest = max(_LONGEST_SILENCE, 15 * max(slowest), 2 * self.window)
+        pauses = {
+            unit: np.diff(times, prepend=trains.start, append=trains.end).max()
+            for unit, times in trains.items()
+        }
+        rows = defaultdict(list)
         for row, group in enumerate(groups):
-            members, own = [trains[unit] for unit in group], slice(*offsets[row : row + 2])
+            observed = simulated = trains.observed_together(group)
+            if min(pauses[unit] for unit in group) > longest:
+                times = np.concatenate([trains[unit] for unit in group])
+                simulated = without_long_silences(times, observed, longest, self.read_interval)
+            rows[observed, simulated].append(row)
+        reads = {clocks: int(clocks[1].duration / self.read_interval) + 1 for clocks in rows}
+        if (
+            total := sum(reads[clocks] * len(own) for clocks, own in rows.items())
+        ) > MOST_GROUP_READS:
+            raise InputError(
+                f"{len(groups):,} groups over {trains.duration:,.0f} s are {total:,} reads; the "
+                f"limit is {MOST_GROUP_READS:,}. Name fewer, or take a shorter time."
+            )
+        busiest = int(trains.counts.max()) * max(map(len, groups))
+        return [
+            (own[first : first + size], *clocks)
+            for clocks, own in rows.items()
+            for size in [max(_BATCH // (reads[clocks] + busiest), 1)]
+            for first in range(0, len(own), size)
+        ]
+
+    def _segments(
+        self,
+        trains: SpikeTrains,
+        chosen: list[Group],
+        rows: list[int],
+        observed: Intervals,
+        simulated: Intervals,
+    ) -> pd.DataFrame:
+        """Each group's spikes are cut into segments as if they were one unit's, named by its row."""
+        pooled = dict.fromkeys(rows, np.empty(0))
+        shares = [np.empty((0, len(self.classes)), np.float32)]
+        groups = [chosen[row] for row in rows]
+        answers = self._answers(spliced(trains, groups, simulated), groups) if simulated else ()
+        for row, (ticks, own) in zip(rows, answers, strict=False):
+            members = [trains[unit] for unit in chosen[row]]
             times = np.unique(np.concatenate(members))
-            heard, rows = self._answers_about(times - trains.start, ticks[own])
-            times, probabilities = times[heard], answers[own][rows]
-            kept = self._counted(members, times, probabilities)
-            pooled[row] = times[kept]
-            shares.append(probabilities[kept])
-        spikes = SpikeTrains(pooled, trains.start, trains.end)
-        table = segments_table(spikes, np.concatenate(shares), self.classes, self.steadiness)
-        names = np.array([unit_columns(group) for group in groups], object)[table.unit.astype(int)]
-        table["unit"] = names[:, 0]
-        if self.group_sizes[0] == 1:
-            return table
-        table.insert(1, "other_unit", names[:, 1])
-        return table.loc[:, :"confidence"]
+            times = times[simulated.contains(times)]
+            heard, answer = self._answers_about(
+                simulated.splice(times) - simulated.starts[0], ticks
+            )
+            kept = self._counted(members, times[heard], own[answer])
+            pooled[row] = times[heard][kept]
+            shares.append(own[answer][kept])
+        spikes = SpikeTrains(pooled, trains.start, trains.end, observed)
+        return segments_table(spikes, np.concatenate(shares), self.classes, self.steadiness)
+
+    def _answers(self, spikes: SpikeTrains, groups: list[Group]) -> Iterator[list[np.ndarray]]:
+        """For each group, when it was answered, counting from the start, and the probabilities."""
+        reads = math.floor(spikes.duration / self.read_interval + 1e-4) + 1
+        shifted = SpikeTrains.from_flat(spikes.units, spikes.times - spikes.start, spikes.offsets)
+        clock, ticks = (
+            ReadClock(spikes.units, self.read_interval, 0.0),
+            self._ticks(spikes.units, groups),
+        )
+        edges = self.read_interval * np.append(np.arange(0, reads, _READS_AT_ONCE), reads)
+        edges[-1] = max(edges[-1], self.window)
+        spans = list(pairwise(edges))
+        shown = progress(spans, "Reading") if len(spans) > 1 else spans
+        parts = [ticks(clock.admit(shifted.between(*span))) for span in shown]
+        for row in range(len(groups)):
+            yield [
+                np.concatenate([part[k][slice(*part[1][row : row + 2])] for part in parts])
+                for k in (0, 2)
+            ]
 
     def _answers_about(self, times: np.ndarray, ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which spikes were answered at the next read, and for those the answer centred on them."""

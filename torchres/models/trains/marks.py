@@ -50,6 +50,13 @@ def read_marked(source: Any, labels: Any, **reading: Any) -> tuple[SpikeTrains, 
             f"{marks.end_s.max():g} s, and the spikes from {spikes.start:g} to {spikes.end:g} s. "
             "Put the unit of time in each header, as in start_ms."
         )
+    # Where a recording has been cut down, marks beyond it are no sign of another unit.
+    if not spikes.is_cut and marks.end_s.max() > 50 * spikes.end > 0:
+        raise InputError(
+            f"The marks in {labels} run to {marks.end_s.max():g} s, and the spikes only to "
+            f"{spikes.end:g} s. If they are not in seconds, put the unit in each header, as in "
+            "start_ms. Otherwise end them with the recording."
+        )
     return spikes, marks
 
 

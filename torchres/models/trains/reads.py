@@ -1,7 +1,7 @@
 """What a spike model says at each tick of its read clock."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -44,7 +44,7 @@ class Reads:
     classes: tuple[str, ...]
     """The model's patterns, then `silent`."""
     probabilities: np.ndarray
-    """(units, reads, classes). They sum to one."""
+    """(units, reads, classes). They sum to one, and are NaN in unobserved time."""
     codes: np.ndarray
     """(units, reads): each label's index in `classes`; one past the end is `uncertain`."""
     earlier_codes: np.ndarray
@@ -103,6 +103,17 @@ class Reads:
             )
             for read, row in np.argwhere((self.codes != before).T).tolist()
         ]
+
+    def after(self, start: float | None) -> "Reads":
+        """Those that come after `start`, if that is given."""
+        first = 0 if start is None else np.searchsorted(self.times, start, side="right")
+        return replace(
+            self,
+            times=self.times[first:],
+            probabilities=self.probabilities[:, first:],
+            codes=self.codes[:, first:],
+            earlier_codes=self.codes[:, first - 1] if first else self.earlier_codes,
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each read of each row: unit (and other_unit), time_s, label, and `p_<class>`."""

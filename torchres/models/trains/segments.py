@@ -16,6 +16,7 @@ from torchres.models.trains.decisions import (
 from torchres.models.trains.reads import ABSTENTIONS
 from torchres.progress import progress
 from torchres.signals import SpikeTrains
+from torchres.signals.intervals import Intervals
 
 _ROW = np.dtype(
     [("start_s", "f8"), ("end_s", "f8"), ("code", "i8"), ("confidence", "f8"), ("stop", "i8")]
@@ -44,19 +45,26 @@ def segments_table(
     `steadiness` scales the evidence that a change of label needs.
     """
     parts, statistics = [np.empty(0, _ROW)], [np.empty((0, 2))]
-    for unit in progress(range(len(spikes)), "Cutting segments"):
+    for unit, observed in enumerate(progress(spikes.intervals.values(), "Cutting segments")):
         own = slice(*spikes.offsets[unit : unit + 2])
-        parts.append(
-            _unit_rows(spikes.times[own], probabilities[own], spikes.start, spikes.end, steadiness)
-        )
-        statistics.append(_counts_and_cvs(spikes.times[own], parts[-1]["stop"]))
+        times, shares = spikes.times[own], probabilities[own]
+        if len(observed) > 1:
+            parts.append(_rows_across_gaps(times, shares, observed, steadiness))
+        elif observed:
+            parts.append(
+                _unit_rows(times, shares, observed.starts[0], observed.ends[0], steadiness)
+            )
+        else:
+            parts.append(np.array([(spikes.start, spikes.start, len(classes) + 1, 0, 0)], _ROW))
+        statistics.append(_counts_and_cvs(times, parts[-1]["stop"]))
     rows, (counts, cvs) = np.concatenate(parts), np.concatenate(statistics).T
     # A rate is intervals per second: a segment that begins with a spike has one spike more.
     silent = rows["code"] == len(classes)
     units = np.repeat(np.arange(len(spikes)), [len(part) for part in parts[1:]])
     first = spikes.offsets[units] + rows["stop"] - counts.astype(np.int64)
     opens = np.zeros(len(rows), bool)
-    opens[~silent] = spikes.times[first[~silent]] == rows["start_s"][~silent]
+    fires = ~silent & (counts > 0)
+    opens[fires] = spikes.times[first[fires]] == rows["start_s"][fires]
     durations = rows["end_s"] - rows["start_s"]
     return pd.DataFrame(
         {
@@ -69,6 +77,24 @@ def segments_table(
             "rate_hz": ((counts - opens) / np.where(durations > 0, durations, np.inf)).round(3),
             "cv": np.where(silent, np.nan, cvs).round(3),
         }
+    )
+
+
+def _rows_across_gaps(
+    times: np.ndarray, shares: np.ndarray, observed: Intervals, steadiness: float
+) -> np.ndarray:
+    """Segments are found with unobserved time cut out, and then split where that was."""
+    moments = np.concatenate([observed.starts[:1], times, observed.ends[-1:]])
+    spliced = observed.splice(moments)
+    whole = _unit_rows(spliced[1:-1], shares, spliced[0], spliced[-1], steadiness)
+    starts, ends = (moments[spliced.searchsorted(whole[edge])] for edge in ("start_s", "end_s"))
+    row, interval = observed.overlaps(starts, ends)
+    rows = whole[row]
+    rows["start_s"] = np.maximum(starts[row], observed.starts[interval])
+    rows["end_s"] = np.minimum(ends[row], observed.ends[interval])
+    rows["stop"] = np.minimum(rows["stop"], times.searchsorted(observed.ends[interval], "right"))
+    return np.asarray(
+        rows[(rows["end_s"] > rows["start_s"]) | (np.diff(rows["stop"], prepend=0) > 0)]
     )
 
 

@@ -14,6 +14,7 @@ from torchres.errors import InputError, listed
 from torchres.models.trains.groups import marked_groups
 from torchres.models.trains.marks import read_marked
 from torchres.models.trains.model import check_classes
+from torchres.models.trains.observed import spliced
 from torchres.models.trains.reads import ABSTENTIONS
 from torchres.signals import SpikeTrains
 from torchres.signals.labels import COUPLINGS
@@ -59,7 +60,7 @@ def marked_windows(
     spikes, marks = read_marked(spikes, labels)
     marks = marks[~marks.label.isin(ABSTENTIONS)]
     check_classes(classes := tuple(sorted(set(marks.label))))
-    marks = marks.assign(group=marked_groups(marks, spikes.units, range(members, members + 1)))
+    marks = _in_observed_time(spikes, marks, members)
     cut = marks.end_s - np.maximum(
         share("validation_share", held_out) * (marks.end_s - marks.start_s), seconds
     )
@@ -69,26 +70,36 @@ def marked_windows(
     sides = marks.assign(end_s=cut)[is_long], marks.assign(start_s=cut)[is_long]
     return (
         classes,
-        _cutter(spikes, sides[0], classes, seconds),
-        _cutter(spikes, sides[1], classes, seconds),
+        _cutter(sides[0], classes, seconds),
+        _cutter(sides[1], classes, seconds),
     )
 
 
-def _cutter(
-    spikes: SpikeTrains, marks: pd.DataFrame, classes: Sequence[str], seconds: float
-) -> DrawWindows:
+def _in_observed_time(spikes: SpikeTrains, marks: pd.DataFrame, members: int) -> pd.DataFrame:
+    """Each mark with its group's `trains`, on a clock without the time that a member was unobserved."""
+    groups, rows = marked_groups(marks, spikes.units, range(members, members + 1)), []
+    clocks = {group: own for group in set(groups) if (own := spikes.observed_together(group))}
+    parts = {group: spliced(spikes, [group], own) for group, own in clocks.items()}
+    for group, mark in zip(groups, marks.itertuples(), strict=True):
+        if group in clocks:
+            trains = [parts[group][unit] for unit in sorted(group)]
+            rows.append((*clocks[group].splice([mark.start_s, mark.end_s]), mark.label, trains))
+    return pd.DataFrame(rows, columns=["start_s", "end_s", "label", "trains"])
+
+
+def _cutter(marks: pd.DataFrame, classes: Sequence[str], seconds: float) -> DrawWindows:
     """Classes are drawn equally often. A window's history is one window long."""
     codes, room = (
         pd.Index(classes).get_indexer(marks.label),
         (marks.end_s - marks.start_s).to_numpy(),
     )
-    chances, groups = room / np.bincount(codes, room)[codes] / len(classes), marks.group.tolist()
+    chances, groups = room / np.bincount(codes, room)[codes] / len(classes), marks.trains.tolist()
 
     def draw(count: int, rng: Generator) -> tuple[list[np.ndarray], np.ndarray]:
         rows, trains = rng.choice(len(marks), count, p=chances), []
         starts = marks.start_s.to_numpy()[rows] + rng.random(count) * (room[rows] - seconds)
         for row, start in zip(rows, starts, strict=True):
-            for times in map(spikes.__getitem__, sorted(groups[row])):
+            for times in groups[row]:
                 trains.append(
                     times[slice(*times.searchsorted([start - seconds, start + seconds]))] - start
                 )

@@ -77,8 +77,8 @@ def follow_waveform(
     state = initial
     for level in range(len(durations)):
         if len(rest) == 2:
-            at_one = rest[1] + drive[level, 1]
-            state = _affine_step(state, drive[level, 0], at_one, durations[level])
+            at_zero, at_one = rest[0] + drive[level, 0], rest[1] + drive[level, 1]
+            state = _affine_step(state, at_zero, at_one, durations[level])
         else:
             state = _piecewise_step(state, rest, 1.0, drive[level], 1.0, durations[level])
         out[level] = state

@@ -44,14 +44,17 @@ def tabulate(memristor: Memristor, voltages: Tensor, pieces: int) -> Kinetics:
 @torch.no_grad()
 def pieces_needed(memristor: Memristor, voltages: Tensor) -> int:
     """Return 1 if the rate is affine in the state and keeps it within 0 to 1, else ``PIECES``."""
-    probes = voltages.sort().values[:: max(1, len(voltages) // 16)]
+    levels = voltages.unique()
+    probes = levels[:: max(1, len(levels) // 64)]
     rest, drive = tabulate(memristor, torch.cat([probes, voltages.max()[None]]), 8)
     rates = torch.cat([rest[None], rest + drive])
     line = torch.lerp(rates[:, :1], rates[:, -1:], state_nodes(memristor, 8))
     rounding = 1e-12 * rates.abs().amax(dim=1, keepdim=True)
     affine = ((rates - line).abs() <= rounding).all()
     bounded = (drive[:, 0] >= 0).all() and (drive[:, -1] <= rounding[1:, 0]).all()
-    return 1 if affine and bounded else PIECES
+    # The exact step divides by the rate of relaxation, which a device that holds its state lacks.
+    relaxes = rest[0] >= 0 >= rest[-1] and rest[0] > rest[-1]
+    return 1 if affine and bounded and relaxes else PIECES
 
 
 @torch.no_grad()

@@ -26,6 +26,7 @@ from torchres.models.series.ridge_path import (
     all_but,
     needs_qr,
     ridge_path,
+    saved_statistics,
 )
 from torchres.models.series.splits import Piece, after, shards
 from torchres.nn.esn import ESN, SEARCHED
@@ -97,7 +98,7 @@ class ESNRule(Rule):
         return SAVED_STATISTICS.write(self.statistics)
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
-        self.statistics = SAVED_STATISTICS.read(state)
+        self.statistics = saved_statistics(state, self.readout)
 
 
 class ESNFamily(Family):

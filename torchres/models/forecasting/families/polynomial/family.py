@@ -19,6 +19,7 @@ from torchres.nn.ridge import RidgeStatistics
 from . import one_step
 from .refinement import FreeRuns
 from .rule import PolynomialRule
+from .saturation import pressed_bounds, unpassed_bounds
 from .search import Search
 from .settings import SAVED_SETTINGS, Settings, checked
 
@@ -77,17 +78,24 @@ class PolynomialFamily(Family):
         return PolynomialRule(settings, data.outputs, data.drives).adopt(loop, statistics)
 
     def refined(self, rule: Any, candidate: Candidate, validation: Validation) -> Any:
-        if not candidate.refinements:
-            return rule
         data, history = validation.data, rule.settings.history
-        runs = FreeRuns(data, data.whole, history, candidate.run_steps, validation.spread)
-        return rule.adopt(*runs.refined(rule.loop, candidate.refinements))
+        if candidate.refinements:
+            runs = FreeRuns(data, data.whole, history, candidate.run_steps, validation.spread)
+            rule.adopt(*runs.refined(rule.loop, candidate.refinements))
+        if "saturate" not in self.given:
+            loop = rule.loop
+            rule.adopt(replace(loop, bounds=pressed_bounds(loop, data, history)), rule.statistics)
+        return rule
 
     def updated(self, rule: Any, data: TrainingData, report: Report | None) -> Any:
         settings, loop, earlier = rule.settings, rule.loop, rule.statistics
+        loop = replace(loop, bounds=unpassed_bounds(loop.bounds, data))
         data = replace(data, seed=data.seed + earlier.rows, known_bounds=loop.bounds)
         if report and report.refinements:
-            steps, spread = min(report.run_steps, data.longest - settings.history), report.spread
+            steps, spread = (
+                int(np.clip(report.run_steps, 1, data.longest - settings.history)),
+                report.spread,
+            )
             runs = FreeRuns(
                 data, data.whole, settings.history, steps, np.array(spread), (loop, earlier)
             )

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from torchres.models.forecasting.rule import Rule
 from torchres.models.forecasting.system import LearnedMap, Trained
-from torchres.models.series.ridge_path import SAVED_STATISTICS
+from torchres.models.series.ridge_path import SAVED_STATISTICS, saved_statistics
 from torchres.nn.ngrc import PolynomialReservoir
 from torchres.nn.ridge import RidgeReadout, RidgeStatistics
 
@@ -77,4 +77,4 @@ class PolynomialRule(Rule):
         return SAVED_STATISTICS.write(self.statistics)
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
-        self.statistics = SAVED_STATISTICS.read(state)
+        self.statistics = saved_statistics(state, self.readout)
