@@ -64,6 +64,15 @@ def test_a_column_that_describes_spikes_or_units_is_no_cause_to_ask(extra, tmp_p
         assert_trains(read_spikes(tmp_path / "spikes.csv"))
 
 
+@pytest.mark.parametrize("values", [["2020-01-01", "2020-01-02"], [0.5, 2.5], range(100, 140)])
+def test_dates_doses_and_many_repeats_tell_trains_apart_too(saved, values):
+    table = pd.DataFrame(
+        {"unit": NEURON % 2, "dose (uM)": RANDOM.choice(values, len(TIMES)), "time": TIMES}
+    )
+    with pytest.raises(InputError, match="unit_column="):
+        read_spikes(saved(table.sort_values("time").to_csv(index=False)))
+
+
 def cells(items):
     array = np.empty(len(items), object)
     array[:] = items
@@ -130,6 +139,11 @@ def test_matlab_files_give_their_trains(layout, save, tmp_path):
     assert_trains(read_spikes(tmp_path / "units.mat"))
 
 
+def test_the_variables_of_a_file_are_the_same_in_a_dict():
+    assert_trains(read_spikes(VARIABLES["samples and a rate"]))
+    assert_trains(read_spikes(VARIABLES["a structure of columns"]["sp"]))
+
+
 def test_an_npz_keeps_a_unit_of_one_spike_and_not_its_rate(tmp_path):
     np.savez(tmp_path / "units.npz", **NAMED, lone=[4.0], fs=30_000)
     assert_trains(read_spikes(tmp_path / "units.npz"), [*TRAINS, [4.0]])
@@ -157,6 +171,12 @@ def test_a_trace_is_a_series_and_no_spikes(tmp_path):
         series = read_series(tmp_path / name)
         assert series.shape == (2000, 1) and series.step == pytest.approx(0.001)
         np.testing.assert_allclose(series[channel], np.sin(time))
+
+
+def test_a_signal_among_arrays_is_no_unit():
+    with pytest.raises(InputError, match="'lfp' rises and falls"):
+        read_spikes(NAMED | {"lfp": np.sin(0.1 * np.arange(1000))})
+    assert_trains(read_spikes({name: RANDOM.permutation(own) for name, own in NAMED.items()}))
 
 
 def test_a_raster_needs_its_rate(saved):

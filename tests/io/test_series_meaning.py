@@ -38,6 +38,16 @@ def test_rounded_stamps_give_the_true_step_and_only_true_gaps(stamped, rate, has
     assert np.array_equal(series.values[:, 0], WAVE)
 
 
+@pytest.mark.parametrize(("sweep", "step"), [(200, None), (200, 0.001), (20, 0.001)])
+def test_one_sample_lost_between_sweeps_is_a_gap(sweep, step):
+    series = Series(WAVE, step=step, times=0.001 * (ROWS + ROWS // sweep))
+    assert series.breaks == tuple(range(sweep, 2000, sweep))
+
+
+def test_the_sweeps_of_a_patch_clamp_file_stay_apart(public_data):
+    assert len(read_series(public_data / "spikes/current_steps/171116sh_0018.abf").spans) == 17
+
+
 @given(st.floats(0.1, 0.4), st.integers(0, 99))
 def test_true_jitter_is_resampled(jitter, seed):
     times = 0.01 * (ROWS + np.random.default_rng(seed).uniform(-jitter, jitter, len(ROWS)))

@@ -91,6 +91,20 @@ def test_an_overwritten_run_comes_back_when_its_replacement_stops_early(tmp_path
     assert contents(tmp_path) == before
 
 
+def test_a_run_that_kept_no_record_is_overwritten_or_restored_too(tmp_path):
+    old = {"config.yaml": "study: a\noverrides: []", "metrics.json": "old", "figures/a.png": "old"}
+    for name, text in (old | {"figures/mine.png": "mine"}).items():
+        write(tmp_path / name, text)
+    before = contents(tmp_path)
+    with pytest.raises(InputError):
+        run(tmp_path, "new", stop=InputError)
+    assert contents(tmp_path) == before
+    run(tmp_path, "new")
+    left = contents(tmp_path)
+    assert (left["figures/a.png"], left["figures/mine.png"]) == ("new", "mine")
+    assert "old" not in left.values() and not list(tmp_path.glob("replaced*"))
+
+
 def test_a_record_cannot_claim_a_file_outside_its_folder(tmp_path):
     write(tmp_path / "thesis.txt", "mine")
     write(tmp_path / "run/run.json", '{"finished": true, "files": ["../thesis.txt"]}')

@@ -5,6 +5,7 @@ import os
 import shlex
 import zipfile
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,8 @@ def load(path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Any:
     """
     try:
         checkpoint = read_checkpoint(file := _checkpoint_file(Path(path).expanduser()))
-        with SizeGuard(file):
+        # What a user's own class makes without saving it is not ours to bound.
+        with nullcontext() if (classes := list(classes)) else SizeGuard(file):
             model = rebuild(checkpoint["hyper_parameters"]["model"], classes)
             model.load_state_dict(model_state(checkpoint))
     except InputError:

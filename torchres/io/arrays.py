@@ -19,7 +19,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
     suffix = path.suffix.lower()
     with reading_as(path, f"a {suffix} file of plain arrays"):
         if suffix == ".mat":
-            return dict(_leaves(_matlab_variables(path)))
+            return dict(numeric_leaves(_matlab_variables(path)))
         if suffix == ".npz":
             with zipfile.ZipFile(path) as archive:
                 require_within_limit(
@@ -87,7 +87,9 @@ def _matlab_value(path: Path, item: Any) -> Any:
     return resolved(array.tolist()) if array.dtype == object else array
 
 
-def _leaves(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+def numeric_leaves(
+    variables: Mapping[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, np.ndarray]]:
     """Numeric variables, those in structures and cell arrays among them."""
     for name, value in variables.items():
         if hasattr(
@@ -99,6 +101,6 @@ def _leaves(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
         if name.startswith("__"):
             continue
         if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{name}.")
+            yield from numeric_leaves(value, f"{prefix}{name}.")
         elif np.asarray(value).dtype.kind in "biufc":
             yield prefix + name, np.asarray(value)

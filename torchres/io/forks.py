@@ -1,6 +1,6 @@
 """Polars' threads do not survive a fork, and a call that needs them then waits for ever.
 
-So a process that was forked after Polars had run hands such calls to a fresh one of its own.
+So a process that was forked after Polars was loaded hands such calls to a fresh one of its own.
 """
 
 import logging
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_IMPORTER = os.getpid()
 
 
 def uses_polars(function: Function) -> Function:
@@ -23,7 +24,7 @@ def uses_polars(function: Function) -> Function:
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        if _first_user() == os.getpid():
+        if os.getpid() == _IMPORTER:
             return function(*arguments)
         server, lock = _server(os.getpid())
         with lock:
@@ -37,11 +38,6 @@ def uses_polars(function: Function) -> Function:
         return result
 
     return cast(Function, call)
-
-
-@cache
-def _first_user() -> int:
-    return os.getpid()
 
 
 @cache

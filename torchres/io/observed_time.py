@@ -84,7 +84,8 @@ def require_no_hidden_trials(table: Table, taken: Sequence[int], times: np.ndarr
             name = table.names[column]
             raise InputError(
                 f"{table.source}: the spikes pause wherever {name!r} changes. Add trial_column={name} "
-                "if nothing was recorded in those pauses, or trial_column=false if they are silence."
+                "if nothing was recorded in those pauses, or trial_column=false if they are "
+                f"silence. If each value has other neurons, add unit_column={name}+UNIT instead."
             )
 
 

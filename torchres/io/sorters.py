@@ -30,7 +30,7 @@ def read_nwb(path: Path, options: Options) -> SpikeTrains:
     # NWB's times are seconds. Only where they cannot be is the user's unit taken for theirs.
     own = Options(unit_column=options.unit_column, time_column="spike_times", time_unit="s")
     spikes = spikes_in_unit_table(str(path), frame, own).spikes
-    if options.time_unit and implausible_interval(spikes, is_stated=True, is_file=True):
+    if options.time_unit and implausible_interval(spikes, is_stated=True, is_table=True):
         return spikes_in_unit_table(
             str(path), frame, replace(options, time_column="spike_times")
         ).spikes
@@ -107,7 +107,7 @@ def read_phy(folder: Path, options: Options) -> SpikeTrains:
         times,
         start=times.min(initial=0),
         end=end if end >= times.max(initial=1e-9) else None,
-        info=info.reindex(units),
+        info=info.reindex(units).fillna({"quality": "unsorted"}),
     )
 
 

@@ -11,15 +11,17 @@ import numpy as np
 import pandas as pd
 
 from torchres.errors import InputError, listed
-from torchres.io.arrays import stated_step
+from torchres.io.arrays import numeric_leaves, stated_step
 from torchres.io.clock import in_seconds
 from torchres.io.forks import uses_polars
 from torchres.io.headers import SPIKE_TIME_NAMES, may_name_units, meaning, step_from
 from torchres.io.options import Options
 from torchres.io.spike_checks import (
+    IN_MEMORY,
     ONLY_UNIT,
     Reading,
     is_raster,
+    is_signal,
     require_distinct,
     spikes_in_raster,
 )
@@ -41,9 +43,30 @@ def spikes_in_trains(source: str, trains: Mapping[Any, Any], options: Options) -
     ):
         raster = {str(unit): np.ravel(own) for unit, own in trains.items()}
         return spikes_in_raster(source, raster, options.sample_rate)
+    for unit in (unit for unit, own in trains.items() if is_signal(np.ravel(own))):
+        raise InputError(
+            f"{source}: {str(unit)!r} rises and falls smoothly, so it is a sampled signal and no list "
+            "of spike times. Read it with read_series, or name the times with time_column=."
+        )
     require_distinct(source, np.array([np.size(own) for own in trains.values()]), spikes)
     times = in_seconds(source, spikes.times, None, options)
     return Reading(SpikeTrains.from_flat(spikes.units, times, spikes.offsets), False)
+
+
+def spikes_in_mapping(named: Mapping[Any, Any], options: Options) -> Reading:
+    """A dict is a list of times for each unit, unless it is plainly the variables of a file."""
+    names = [str(name) for name in named]
+    has_rate = any(step_from(str(name), 1) and np.ndim(own) == 0 for name, own in named.items())
+    has_columns = any(meaning(name) in SPIKE_TIME_NAMES for name in names) and any(
+        map(may_name_units, names)
+    )
+    if not (has_rate or has_columns):
+        return spikes_in_trains(IN_MEMORY, named, options)
+    return spikes_in_arrays(
+        IN_MEMORY,
+        dict(numeric_leaves(dict(zip(names, map(np.squeeze, named.values()), strict=True)))),
+        options,
+    )
 
 
 def spikes_in_arrays(source: str, arrays: Arrays, options: Options) -> Reading:

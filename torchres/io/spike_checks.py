@@ -23,8 +23,8 @@ class Reading(NamedTuple):
 
 
 def require_neural_rates(source: str, spikes: SpikeTrains, is_stated: bool) -> None:
-    if usual := implausible_interval(spikes, is_stated, is_file=source != IN_MEMORY):
-        where = " to torchres.read_spikes" if source == IN_MEMORY else ""
+    if usual := implausible_interval(spikes, is_stated, is_table=source != IN_MEMORY):
+        where = " to torchres.read_spikes" if source.startswith("The ") else ""
         raise InputError(
             f"{source}: read as seconds, the usual interval between spikes is {usual:.3g} s "
             f"({1 / usual:.3g} Hz), which is not how neurons fire. Give the unit{where}, such as "
@@ -33,7 +33,7 @@ def require_neural_rates(source: str, spikes: SpikeTrains, is_stated: bool) -> N
         )
 
 
-def implausible_interval(spikes: SpikeTrains, is_stated: bool, is_file: bool) -> float | None:
+def implausible_interval(spikes: SpikeTrains, is_stated: bool, is_table: bool) -> float | None:
     """Milliseconds read as seconds give intervals that no recording has, and so does the reverse."""
     # The first thousand intervals of each unit show the scale.
     intervals = np.concatenate([np.empty(0), *(np.diff(times[:1000]) for times in spikes.values())])
@@ -42,8 +42,13 @@ def implausible_interval(spikes: SpikeTrains, is_stated: bool, is_file: bool) ->
     shortest, short, usual = np.quantile(intervals, [0.01, 0.1, 0.5])
     # A steady 0.1 Hz unit is possible; it is told from milliseconds only by a stated unit.
     too_slow = shortest >= 0.5 and usual >= (300 if is_stated else 6)
-    # Fast firing in milliseconds does have short intervals, but few, and it seems to last all day.
-    too_long = is_file and not is_stated and short >= 0.3 and usual >= 2 and spikes.duration > 2e4
+    # Fast firing in milliseconds does have short intervals, but few.
+    too_long = (
+        is_table
+        and not is_stated
+        and short >= 0.3
+        and usual >= (2 if spikes.duration > 2e4 else 10)
+    )
     return float(usual) if too_slow or too_long or usual < 0.0005 else None
 
 
@@ -59,6 +64,19 @@ def require_distinct(source: str, given: np.ndarray, spikes: SpikeTrains) -> Non
 
 def is_raster(values: np.ndarray) -> bool:
     return len(values) > 2 and bool(((values == 0) | (values == 1)).all())
+
+
+def is_signal(values: np.ndarray) -> bool:
+    """Spike times are in order, in runs that are, or shuffled. A signal wanders both ways."""
+    first = values[:5000]
+    if len(first) < 5 * _ENOUGH or first.dtype.kind not in "if":
+        return False
+    steps = np.diff(first)
+    return bool(
+        0.3 < (steps < 0).mean() < 0.7
+        and steps.std() < 0.5 * first.std()
+        and np.abs(steps).sum() > 5 * np.ptp(first)
+    )
 
 
 def is_sampled(times: np.ndarray) -> bool:

@@ -31,6 +31,7 @@ from torchres.io.spike_checks import (
 )
 from torchres.io.table import Table
 from torchres.io.unit_columns import (
+    describes_a_spike,
     grouping_columns,
     holds_whole_numbers,
     named_unit_columns,
@@ -105,8 +106,13 @@ def _row_per_spike(table: Table, column: int, options: Options) -> Reading:
 
 
 def _is_trace(table: Table, taken: list[int], times: np.ndarray) -> bool:
-    signals = [k for k in table.columns_of("number") if k not in taken]
-    return bool(signals) and not named_unit_columns(table) and is_sampled(times)
+    signals = [
+        k for k in table.columns_of("number") if k not in taken and not describes_a_spike(table, k)
+    ]
+    has_units = table.columns_of("text") or any(
+        table.is_categorical(k) or table.repeats_itself(k) for k in named_unit_columns(table)
+    )
+    return bool(signals) and not has_units and is_sampled(times)
 
 
 def _follows(table: Table, column: int, trial: int | None) -> bool:

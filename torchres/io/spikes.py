@@ -20,7 +20,7 @@ from torchres.io.labels import read_epochs
 from torchres.io.limits import require_within_limit
 from torchres.io.options import Options
 from torchres.io.sorters import read_nwb, read_phy
-from torchres.io.spike_arrays import spikes_in_arrays, spikes_in_trains
+from torchres.io.spike_arrays import spikes_in_arrays, spikes_in_mapping, spikes_in_trains
 from torchres.io.spike_checks import IN_MEMORY, Reading, require_neural_rates
 from torchres.io.spike_objects import spikes_in_object
 from torchres.io.spike_tables import spikes_in_table
@@ -45,7 +45,7 @@ def read_spikes(source: Any, **options: Any) -> SpikeTrains:
     if isinstance(source, SpikeTrains):
         return _part(IN_MEMORY, source, Options.of(options)) if options else source
     settled, is_file = Options.of(options), isinstance(source, str | os.PathLike)
-    name = str(source) if is_file else IN_MEMORY
+    name = str(source) if is_file else "The DataFrame" if hasattr(source, "columns") else IN_MEMORY
     spikes, is_stated = (
         _from_file(existing(source), settled) if is_file else _from_memory(source, settled)
     )
@@ -89,7 +89,7 @@ def _from_memory(source: Any, options: Options) -> Reading:
     if (spikes := spikes_in_object(source)) is not None:
         return Reading(spikes, True)
     if isinstance(source, Mapping):
-        return spikes_in_trains(IN_MEMORY, source, options)
+        return spikes_in_mapping(source, options)
     if isinstance(source, list | tuple) and source and np.ndim(source[0]):
         return spikes_in_trains(IN_MEMORY, dict(enumerate(source)), options)
     if (frame := as_frame(source)) is not None and list_columns(frame, options):

@@ -129,6 +129,11 @@ class Table:
             return not (self.numbers(column)[:1000] % 1 > 0).any()
         return not any(re.search(r"[.,]\d*[1-9]|e-", cell) for cell in self._samples[column])
 
+    def repeats_itself(self, column: int) -> bool:
+        """Whether its first cells have few different values."""
+        first = self._in_polars(column).head(200)
+        return 10 * first.n_unique() <= len(first)
+
     def by_group(self, column: int, groups: np.ndarray, firsts: np.ndarray) -> Any:
         """The value in each of the rows `firsts`; None unless all rows of its group share it."""
         cells = self._in_polars(column)

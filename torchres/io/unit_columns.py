@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from torchres.errors import InputError
-from torchres.io.headers import SITE, SORTED_UNIT, may_name_units, meaning
+from torchres.io.headers import SITE, SORTED_UNIT, may_name_units, meaning, words
 from torchres.io.limits import require_within_limit
 from torchres.io.options import Options
 from torchres.io.table import Table
@@ -73,15 +73,19 @@ def row_units(table: Table, columns: list[int], needed: np.ndarray) -> tuple[np.
 
 
 def grouping_columns(table: Table, taken: Sequence[int]) -> list[int]:
-    """Those that may sort spikes into groups. What was measured of each spike does not."""
+    """Those that may sort spikes into groups."""
     return [
         column
-        for column in table.columns_of("text", "number")
+        for column in table.columns_of("text", "number", "date")
         if column not in taken
-        and not table.units[column]
-        and not re.search("(?i)amp|burst", table.headers[column].replace("ample", ""))
-        and table.is_categorical(column)
+        and not describes_a_spike(table, column)
+        and (table.is_categorical(column) or table.repeats_itself(column))
     ]
+
+
+def describes_a_spike(table: Table, column: int) -> bool:
+    """Its amplitude, or its place in a burst, does vary within a unit."""
+    return any(word.startswith(("amp", "burst")) for word in words(table.headers[column]))
 
 
 def require_unmixed(
@@ -122,14 +126,17 @@ def _splits(
         return True
     # A condition that changes over time does so for all units at once.
     is_shared = np.count_nonzero(np.diff(groups[by_time])) < 0.7 * changes
-    # Few values, or a count from 0 or 1, can name neurons. Many others are a measurement.
+    # Few values, a count from 0 or 1, or values used about equally can name neurons. A measurement
+    # has many, of which some are rare.
+    uses = np.bincount(groups)
     is_label = (
         table.kinds[other] == "text"
         or trains <= 12 * units
+        or uses.min() > max(uses.mean() / 3, 5)
         or column not in named_unit_columns(table)
         or not {"0", "1"}.isdisjoint(table.texts(other)[1])
     )
-    return bool(is_label and not is_shared and 2 * trains < len(times) < 50 * changes)
+    return bool(is_label and not is_shared and 2 * trains <= len(times) < 50 * changes)
 
 
 def unit_facts(table: Table, taken: Sequence[int], codes: np.ndarray, units: int) -> dict[str, Any]:

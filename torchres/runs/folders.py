@@ -89,7 +89,12 @@ def _running(record: RunRecord, is_new_folder: bool) -> Iterator[RunRecord]:
 
 def _finish(record: RunRecord) -> None:
     aside = record.replaced and record.folder / Path(record.replaced).name
-    record.finished, record.replaced = True, None
+    if aside and not record.is_complete:
+        _delete(
+            [own for own in aside.glob("*/*") if own.relative_to(aside).as_posix() in record.files],
+            aside,
+        )
+    record.finished, record.replaced, record.is_complete = True, None, True
     record.save()
     if aside:
         _discard(aside)

@@ -64,6 +64,10 @@ class RunRecord:
             if path.exists() and self.is_complete:
                 path = path.with_stem(f"{Path(name).stem}_{(number := number + 1)}")
             else:
+                if path.exists() and self.replaced:
+                    # It is the earlier run's, which had no list to be set aside by.
+                    (aside := self.folder / self.replaced / own).parent.mkdir(exist_ok=True)
+                    path.rename(aside)
                 self.files.append(own)
                 self.save()
         return path

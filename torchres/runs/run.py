@@ -83,7 +83,7 @@ class Run(Results):
         # In one group, or these single points would bury the training curves.
         results = {f"results/{name}": value for name, value in self.metrics.items()}
         for summary in hparams(hyperparameters, results):
-            self.tensorboard.file_writer.add_summary(summary)  # type: ignore[union-attr]
+            self.tensorboard._get_file_writer().add_summary(summary)
         for name, value in results.items():
             self.tensorboard.add_scalar(name, value)
 

@@ -52,6 +52,8 @@ def is_ordinary(values: np.ndarray) -> bool:
 
 def as_seconds(times: Any, what: str) -> np.ndarray:
     """Numbers as they are; durations, and the quantities of Neo and Pint, from their own unit."""
+    if isinstance(times, list | tuple) and times and not isinstance(times[0], int | float | str):
+        times = [as_seconds(own, what) for own in times]
     try:
         if hasattr(times, "magnitude"):
             times = (getattr(times, "rescale", None) or times.to)("s").magnitude

@@ -154,6 +154,9 @@ def _is_rounded(stamps: np.ndarray, joined: np.ndarray, grain: float, step: floa
         return False
     elif step and intervals.min() < 0.98 * step:
         bound = 3 * tick
+    elif step or (tick > 0.75 * intervals.min() > 0 and is_long.mean() < 0.01):
+        # A sample that is lost now and then, as between sweeps, also leaves a straight line.
+        return False
     else:
         bound = min(1.2 + 0.1 * np.sqrt(rarer), 3) * tick * (rarer >= 4)
     longest = max(np.split(stamps, _after(~joined)), key=len)

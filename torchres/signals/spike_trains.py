@@ -120,14 +120,19 @@ class SpikeTrains(Mapping[str, np.ndarray]):
             given = {str(unit): own for unit, own in observed.items()}
             for unit in given.keys() - self._positions.keys():
                 raise unknown_name("observed unit", unit, self.units)
-            # A unit that is not named was observed throughout.
-            rest = [
-                np.min(self.times, initial=np.inf) if start is None else start,
-                np.max(self.times, initial=-np.inf) if end is None else end,
-            ]
-            each = [
-                Intervals.of(given.get(unit, rest if rest[0] <= rest[1] else ())) for unit in self
-            ]
+            given = {unit: Intervals.of(own) for unit, own in given.items()}
+            if len(given) < len(self):
+                # A unit that is not named was observed throughout.
+                known = np.concatenate(
+                    [
+                        self.times,
+                        *map(np.ravel, given.values()),
+                        [own for own in self._stated if own is not None],
+                    ]
+                )
+                whole = Intervals.of([known.min(), known.max()] if len(known) else ())
+                given = dict.fromkeys(self, whole) | given
+            each = [given[unit] for unit in self]
         else:
             each = [Intervals.of(observed)] * len(self)
         clipped = {own: own if own.duration == 0 else own & span for own in set(each)}

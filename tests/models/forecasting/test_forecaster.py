@@ -220,4 +220,4 @@ def test_exporting_a_model_leaves_it_and_later_ones_as_they_were(lorenz):
     )
     for own in (model, cubic().fit(lorenz[:500])):
         assert type(own(history, 3)) is torch.Tensor
-        np.testing.assert_allclose(own(history, 3), expected)
+        np.testing.assert_allclose(own(history, 3).detach(), expected)
