@@ -17,7 +17,7 @@ def test_errors_match_their_definitions():
 
 def test_correlation_matches_scipy_even_far_from_zero():
     prediction = TRUTH + np.random.default_rng(0).normal(size=TRUTH.shape)
-    expected = pearsonr(prediction, TRUTH).statistic.mean()
+    expected = np.mean([own.statistic for own in map(pearsonr, prediction.T, TRUTH.T)])
     assert pearson(prediction + 1e6, TRUTH + 1e6) == pytest.approx(expected)
 
 

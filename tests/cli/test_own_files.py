@@ -143,6 +143,7 @@ def test_lightning_opens_the_last_checkpoint_of_a_closed_form_fit(in_process):
 
 def test_a_moved_run_resumes_from_its_own_files(small_overrides, small_run, tmp_path, monkeypatch):
     name, write = "firing_patterns", plugins.write_checkpoint
+    on_interrupt = signal.getsignal(signal.SIGINT)
 
     def write_then_stop(checkpoint, path):
         write(checkpoint, path)
@@ -154,7 +155,7 @@ def test_a_moved_run_resumes_from_its_own_files(small_overrides, small_run, tmp_
         torchres.train(
             name, *small_overrides[name], "trainer.max_epochs=2", run_dir=tmp_path / "here"
         )
-    assert signal.getsignal(signal.SIGINT) is not signal.SIG_IGN
+    assert signal.getsignal(signal.SIGINT) is on_interrupt
     for file in (tmp_path / "here").glob("checkpoints/*"):
         assert os.fsencode(tmp_path) not in file.read_bytes()
     shutil.copytree(tmp_path / "here", tmp_path / "there")

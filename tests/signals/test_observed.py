@@ -83,6 +83,16 @@ def test_units_are_selected_by_name_pattern_or_fact(plate, selection, units):
     pd.testing.assert_frame_equal(chosen.info, plate.info.loc[units])
 
 
+def test_facts_go_by_position_unless_they_name_their_units():
+    trains = {1: [0.5], 0: [0.7]}
+    for info in (
+        {"area": ["x", "y"]},
+        {"unit": [0, 1], "area": ["y", "x"]},
+        {"area": {0: "y", 1: "x"}},
+    ):
+        assert SpikeTrains(trains, info=info).info.area.to_dict() == {"1": "x", "0": "y"}
+
+
 def test_facts_travel_and_may_be_added(plate):
     plate.info["area"] = ["x", "y", "y", "y"]
     assert list(plate.between(0, 5).select(area="y", quality=["good", "mua"])) == ["A1_2", "B[1]"]

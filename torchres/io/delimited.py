@@ -119,8 +119,9 @@ def _blank_rows(body: bytes, layout: Layout, kept: np.ndarray) -> np.ndarray:
     lines = body.split(b"\n")
     dropped = np.setdiff1d(np.arange(len(lines)), kept - layout.first_line - 1)
     found = [k + layout.first_line + 1 for k in dropped if re.fullmatch(blanks, lines[k])]
-    # One after every row only spaces them out.
-    return kept.searchsorted(found * (len(found) < len(kept) - 1))
+    # One under the header, or after every row, only spaces them out.
+    rows = kept.searchsorted(found * (len(found) < len(kept) - 1))
+    return np.asarray(rows[rows > 0])
 
 
 def _parsed(content: bytes, layout: Layout, types: list[Any], skip_lines: int = 0) -> pl.DataFrame:

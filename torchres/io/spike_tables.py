@@ -59,6 +59,8 @@ def spikes_in_table(table: Table, options: Options) -> Reading:
 def _row_per_spike(table: Table, column: int, options: Options) -> Reading:
     times = column_in_seconds(table, column, options)
     fired = ~np.isnan(times)
+    for row in np.flatnonzero(np.isinf(times))[:1]:
+        raise InputError(f"{table.source}, {table.locate(row)}: a spike time of {times[row]}.")
     is_stated = table.kinds[column] == "date" or bool(stated_unit(table, column, options))
     trial = trial_column(table, [column], times, options)
     taken = [column] if trial is None else [column, trial]

@@ -95,7 +95,11 @@ class RunningCoherence(nn.Module):
         joint = (both[0] * both[1]).rsqrt()
         correlations = torch.cat([sums[:, 0] * joint, sums[:, 1].abs() * joint], 1).flatten(1)
         ends = both[:, :, [0, -1]].flatten(2)
-        return correlations, torch.cat(ends.aminmax(dim=0), 1), Moments(baseline, power, products)
+        return (
+            correlations,
+            torch.cat([ends.amin(0), ends.amax(0)], 1),
+            Moments(baseline, power, products),
+        )
 
     def _compiled(
         self, signal: Tensor, pairs: Tensor, wanted: Tensor, moments: Moments

@@ -153,14 +153,14 @@ class SpikeTrains(Mapping[str, np.ndarray]):
             table = pd.DataFrame(info)
         except ValueError as error:
             raise InputError(f"info needs a value for each unit in each column: {error}") from error
+        index = pd.Index(self.units, name="unit")
+        if "unit" not in table and table.index.identical(pd.RangeIndex(len(self))):
+            return table.set_axis(index)
         table = table.set_index("unit") if "unit" in table else table
-        names, index = table.index.astype(str), pd.Index(self.units, name="unit")
-        is_counted = isinstance(table.index, pd.RangeIndex) and len(table) == len(self)
-        if names.is_unique and (names.isin(index).all() or index.isin(names).all()):
-            return table.set_axis(names).reindex(index)
-        if not is_counted:
+        names = table.index.astype(str)
+        if not names.is_unique or not (names.isin(index).all() or index.isin(names).all()):
             raise InputError(f"info needs a row for each unit, but its rows are {listed(names)}.")
-        return table.set_axis(index)
+        return table.set_axis(names).reindex(index)
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -216,7 +216,8 @@ def test_exporting_a_model_leaves_it_and_later_ones_as_they_were(lorenz):
     model, history = cubic().fit(lorenz[:500]), torch.tensor(lorenz[:5])
     expected = model.forecast(lorenz[:5], 3)
     np.testing.assert_allclose(
-        torch.export.export(model, (history, 3)).module()(history, 3).detach(), expected
+        torch.export.export(model, (history, 3), strict=False).module()(history, 3).detach(),
+        expected,
     )
     for own in (model, cubic().fit(lorenz[:500])):
         assert type(own(history, 3)) is torch.Tensor

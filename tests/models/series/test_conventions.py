@@ -73,8 +73,8 @@ def test_a_pipeline_scales_first():
 )
 def test_a_forecast_carries_names_and_time_on(index):
     frame = WAVES.set_axis(index)
-    forecast = linear().fit(frame[:400]).forecast(frame[:400], 10)
-    pd.testing.assert_frame_equal(forecast, frame[400:], atol=1e-6, check_freq=False)
+    forecast = linear().fit(frame.iloc[:400]).forecast(frame.iloc[:400], 10)
+    pd.testing.assert_frame_equal(forecast, frame.iloc[400:], atol=1e-6, check_freq=False)
 
 
 def test_a_time_column_and_other_kinds_of_table_are_carried_on_too():

@@ -63,9 +63,15 @@ class Choice:
     """Each target's standard deviation, which is the unit of its errors."""
 
 
-def choose(given: EstimatorSettings, data: Stretches, first_data: Stretches) -> Choice:
+def choose(
+    given: EstimatorSettings,
+    data: Stretches,
+    first_data: Stretches,
+    pilot: ValidatedTrees | None = None,
+) -> Choice:
     """Validate whatever is left open. Only the dual path's second readout estimates all targets;
-    the stages before it estimate those of `first_data`.
+    the stages before it estimate those of `first_data`. Trees build on the kind of readout that
+    those of any `pilot` did.
     """
     space = _space(given, data)
     layouts = space.layouts(given.delays, given.strides, given.order)
@@ -96,6 +102,9 @@ def choose(given: EstimatorSettings, data: Stretches, first_data: Stretches) -> 
     trees = second = None
     exact = given.method == "auto" and stages[0].errors.max() < _TOO_EXACT_FOR_TREES
     if given.method != "mngrc" and not exact:
+        if pilot and pilot.below:
+            size = pilot.below.reservoir.out_features
+            stages = [min(stages, key=lambda own: abs(own.reservoir.out_features - size))]
         trees = _best_trees(given, validation, space, stages)
     is_useful = trees and trees.errors.min() < _USELESS
     if trees and (given.method == "dual" or (given.method == "auto" and is_useful)):

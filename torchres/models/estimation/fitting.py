@@ -50,14 +50,14 @@ class EstimatorFit:
         )
 
     def select(self) -> Choice:
-        given, data = self.given, self.data
+        given, data, pilot = self.given, self.data, None
         if given.method == "auto" and data.outputs > FEW_TARGETS:
             # A sample of the targets shows whether trees are worth growing for all of them. The dual
             # path is not tried, since its readout would have every target for an input.
             few = data.of_targets(evenly_spaced(data.outputs, FEW_TARGETS))
-            given = copy(given)
-            given.method = "xgboost" if choose(self.given, few, few).trees else "mngrc"
-        return choose(given, data, self.first_data)
+            given, pilot = copy(given), choose(given, few, few).trees
+            given.method = "xgboost" if pilot else "mngrc"
+        return choose(given, data, self.first_data, pilot)
 
     def shards(self, choice: Choice) -> list[list[Piece]]:
         return shards(self.data.whole, choice.first.reservoir.out_features if choice.first else 1)
