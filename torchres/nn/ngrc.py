@@ -20,6 +20,7 @@ from torchres.nn.reservoir import Reservoir
 class PolynomialReservoir(Reservoir):
     """The constant and the monomials of any `blocks`, each monomial once, lowest degree first."""
 
+    _taps: Tensor
     _parent: Tensor
     _column: Tensor
 
@@ -36,17 +37,15 @@ class PolynomialReservoir(Reservoir):
             len(table),
             table.warmup,
         )
-        self._ends, self._taps, parent, column = _by_degree(table, self.channels)
-        self.register_buffer("_parent", torch.from_numpy(parent), persistent=False)
-        self.register_buffer("_column", torch.from_numpy(column), persistent=False)
+        self._ends, *indices = _by_degree(table, self.channels)
+        for name, own in zip(("_taps", "_parent", "_column"), indices, strict=True):
+            self.register_buffer(name, torch.from_numpy(own), persistent=False)
 
     def forward(self, series: Tensor) -> Tensor:
         """(..., time, channels) to (..., time - warmup, out_features)."""
         self._require_shape(series.shape)
-        end = series.shape[-2]
-        line = torch.stack(
-            [series[..., self.warmup - lag : end - lag, channel] for lag, channel in self._taps], -1
-        )
+        rows = torch.arange(self.warmup, series.shape[-2], device=self._taps.device)
+        line = series[..., rows[:, None] - self._taps[0], self._taps[1]]
         degrees = [torch.ones_like(line[..., :1]), line]
         for start, stop in zip(self._ends[1:], self._ends[2:], strict=False):
             parents, columns = self._parent[start:stop], self._column[start:stop]
@@ -103,7 +102,7 @@ def _by_degree(table: MonomialTable, channels: int) -> tuple[Any, ...]:
     taps, line = slice(1, ends[1]), table.lag * channels + table.channel
     # A parent is counted from the first feature of its own degree.
     parent = table.parent - np.array([0, 0, *ends])[table.degree]
-    pairs = np.column_stack([table.lag, table.channel])[taps].tolist()
+    pairs = np.array([table.lag[taps], table.channel[taps]], np.int64)
     return ends, pairs, parent, np.searchsorted(line[taps], line)
 
 

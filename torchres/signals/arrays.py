@@ -22,8 +22,9 @@ def as_float_array(values: Any, what: str) -> np.ndarray:
         raise InputError(f"{what} must be numbers. A stimulus gives them with .sample(rows, dt).")
     # Reading a file needs no torch, which takes over a second to import.
     if "torch" in sys.modules and isinstance(values, sys.modules["torch"].Tensor):
-        values = values.detach().cpu()
-        values = values if values.is_complex() else values.double()
+        values = (values if values.is_complex() else values.double()).numpy(force=True)
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     try:
         if np.ma.isMaskedArray(values):
             values = np.ma.filled(values.astype(np.float64), np.nan)

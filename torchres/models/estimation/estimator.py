@@ -16,7 +16,7 @@ from torchres.models.estimation.fitting import EstimatorFit
 from torchres.models.estimation.pipeline import Pipeline
 from torchres.models.estimation.settings import EstimatorSettings
 from torchres.models.series.model import SeriesModel
-from torchres.models.series.scaling import Scaling, extremes_of
+from torchres.models.series.scaling import Scaling
 from torchres.models.series.stretches import stretches_of
 from torchres.nn.reservoir import Reservoir
 from torchres.signals import Series
@@ -246,16 +246,18 @@ class StateEstimator(SeriesModel):
                 + (", cut by gaps." if edges != [(0, len(series))] else ".")
             )
         offset, scale, trained = self._scaling
-        seen = extremes_of([[series.values[a:b]] for a, b in stretches])
-        self._warn_outside(seen, trained[:, split:])
+        # Channel by channel, since NumPy is slow along a short last axis.
+        parts = [series.values[a : b + min(self._ahead, 0)].T.copy() for a, b in stretches]
+        seen = np.array([(own.min(1), own.max(1)) for own in parts])
+        self._warn_outside(np.array([seen[:, 0].min(0), seen[:, 1].max(0)]), trained[:, split:])
         estimate = np.full((len(series), len(self.targets)), np.nan)
-        for start, stop in stretches:
-            used = series.values[start : stop + min(self._ahead, 0)]
-            # Channel by channel, since NumPy is slow along a short last axis.
-            columns = np.subtract(used.T, offset[split:, None], order="C")
+        for (start, stop), columns in zip(stretches, parts, strict=True):
+            columns -= offset[split:, None]
             columns /= scale[split:, None]
             scaled = self.pipeline.estimate(columns.T)
-            estimate[start + warmup : stop - ahead] = scaled * scale[:split] + offset[:split]
+            rows = estimate[start + warmup : stop - ahead]
+            np.multiply(scaled, scale[:split], out=rows)
+            rows += offset[:split]
         return estimate
 
     def _warn_outside(self, seen: np.ndarray, trained: np.ndarray) -> None:

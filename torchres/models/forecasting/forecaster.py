@@ -79,6 +79,7 @@ class Forecaster(SeriesModel):
     `history_rows` how many rows a forecast starts from.
     """
 
+    family: str | Family | None
     rule: Rule
     tail: Tensor
     """The last training rows, with the drive's channels after the series'."""
@@ -103,11 +104,10 @@ class Forecaster(SeriesModel):
         family: str | Family | None = None,
     ) -> None:
         super().__init__("tail")
-        self.delays, self.strides, self.order, self.ridge = delays, strides, order, ridge
-        self.memory, self.drive_lags, self.drive_memory = memory, drive_lags, drive_memory
-        self.noise, self.target, self.saturate, self.refine = noise, target, saturate, refine
+        given = locals()
+        # Past torch's own assignment, which would take as long as a small fit's arithmetic.
+        vars(self).update({name: given[name] for name in (*_SETTINGS, "family")})
         self.scaling, self.max_history, self.seed = scaling, max_history, seed
-        self.family = family
         self.report: Report | None = None
         self._rows = 0
         self._check_arguments()

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from torchres.checkpoints.description import Serialiser
 from torchres.checkpoints.size_guard import require_shapes
+from torchres.dynamics.system import as_array
 from torchres.errors import InputError, unknown_name
 from torchres.models.model import Model
 from torchres.models.series.scaling import Scaling
@@ -53,8 +54,7 @@ class SeriesModel(Model):
     @property
     def _scaling(self) -> Scaling:
         self._require_fit()
-        tensors = self.offset, self.scale, self.extremes
-        return Scaling(*(own.numpy(force=True).astype(np.float64, copy=False) for own in tensors))
+        return Scaling(*(as_array(self._buffers[name]) for name in Scaling._fields))
 
     def _require_fit(self) -> None:
         if not self.targets:

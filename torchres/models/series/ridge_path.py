@@ -60,7 +60,9 @@ def accumulate(
             continue
         block = np.empty((chunk.rows, size + outputs), order="F")
         reservoir.features(series, out=block[:, :size])
-        block[:, size:], block[:, list(unused)] = targets, 0
+        block[:, size:] = targets
+        if unused:
+            block[:, list(unused)] = 0
         statistics.add_block(rows := block[kept], len(rows))
     return statistics
 

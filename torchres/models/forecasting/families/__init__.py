@@ -1,6 +1,7 @@
 """The kinds of forecaster. Each module or folder here is a `family=`, and names its `FAMILY`."""
 
 import pkgutil
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -15,11 +16,16 @@ def family_of(family: str | Family, settings: dict[str, Any]) -> Family:
         if settings:
             raise InputError(f"Give {listed(settings)} to the family, and not beside it.")
         return family
-    names = [module.name for module in pkgutil.iter_modules(__path__)]
-    kind = import_module(f"{__name__}.{one_of('family', family, names)}").FAMILY
+    kind = _family_named(str(family))
     try:
         return kind(**settings)
     except TypeError as error:
         raise InputError(
             f"The family {family!r} does not take all of {listed(settings)}: {error}"
         ) from error
+
+
+@cache
+def _family_named(name: str) -> Any:
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    return import_module(f"{__name__}.{one_of('family', name, names)}").FAMILY

@@ -1,6 +1,7 @@
 """The ridge regression of each row on the monomials of the rows before it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from torchres.nn.ridge import RidgeStatistics
 from .closed_loop import ClosedLoop
 from .settings import Settings
 
+# Shared by all shards, and never moved or traced.
+_on_cpu = lru_cache(maxsize=16)(PolynomialReservoir)
+
 
 def table(settings: Settings, data: TrainingData) -> MonomialTable:
     return monomial_table(settings.blocks(data.outputs, data.drives))
@@ -23,7 +27,8 @@ def statistics(
     settings: Settings, data: TrainingData, pieces: Sequence[Piece], exact: bool
 ) -> RidgeStatistics:
     """For predicting each row of `pieces` that has a full delay line."""
-    reservoir = PolynomialReservoir(settings.blocks(data.outputs, data.drives))
+    blocks = settings.blocks(data.outputs, data.drives)
+    reservoir = _on_cpu(blocks)
     outputs, warmup = data.outputs, reservoir.warmup
 
     def examples(piece: Piece) -> tuple[np.ndarray, np.ndarray, np.ndarray | slice]:
@@ -42,6 +47,7 @@ def statistics(
         return columns.T, targets.T, kept
 
     gpu = data.gpu_for(reservoir.out_features)
+    reservoir = PolynomialReservoir(blocks) if gpu else reservoir
     return accumulate(reservoir, examples, after(pieces, warmup), outputs, exact, gpu)
 
 

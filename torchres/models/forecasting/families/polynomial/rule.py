@@ -48,14 +48,15 @@ class PolynomialRule(Rule):
         return history
 
     def step(self, state: Tensor, drive: Tensor) -> tuple[Tensor, Tensor]:
-        # No feature reads the outputs at lag 0, so any row can stand in for them.
+        def with_drive(row: Tensor) -> Tensor:
+            return torch.cat([row, drive.unsqueeze(-2)], -1) if self.drives else row
+
+        # No feature reads the outputs at lag 0, so any values can stand in for them.
         window = torch.cat(
-            [state, torch.cat([state[..., -1, : self.outputs], drive], -1)[..., None, :]], -2
+            [state, with_drive(state.new_zeros(*state.shape[:-2], 1, self.outputs))], -2
         )
         row = self.readout(self.reservoir(window)).clamp(*self.bounds)
-        return torch.cat([state[..., 1:, :], torch.cat([row, drive[..., None, :]], -1)], -2), row[
-            ..., 0, :
-        ]
+        return torch.cat([state[..., 1:, :], with_drive(row)], -2), row.squeeze(-2)
 
     def run(self, history: np.ndarray, drive: np.ndarray, every: int = 1, units: Any = None) -> Any:
         return self.loop.run(history, drive, every, units)
