@@ -139,9 +139,23 @@ def test_matlab_files_give_their_trains(layout, save, tmp_path):
     assert_trains(read_spikes(tmp_path / "units.mat"))
 
 
+def test_a_matrix_takes_its_columns_by_position(tmp_path):
+    np.save(tmp_path / "rows.npy", np.column_stack([TIMES, -TIMES, NEURON]))
+    assert_trains(read_spikes(tmp_path / "rows.npy", time_column=0, unit_column=2))
+
+
 def test_the_variables_of_a_file_are_the_same_in_a_dict():
     assert_trains(read_spikes(VARIABLES["samples and a rate"]))
     assert_trains(read_spikes(VARIABLES["a structure of columns"]["sp"]))
+
+
+@pytest.mark.parametrize("spikes", ["cells", "a structure of columns"])
+@pytest.mark.parametrize("other", [{"stimulus": {"time": TRAINS[0], "level": 3}}, {"t": TRAINS[0]}])
+def test_other_times_in_a_file_are_not_taken_for_the_spikes(spikes, other, tmp_path):
+    savemat(tmp_path / "units.mat", VARIABLES[spikes] | other)
+    with pytest.raises(InputError, match="time_column=NAME"):
+        read_spikes(tmp_path / "units.mat")
+    assert_trains(read_spikes(tmp_path / "units.mat", time_column=next(iter(VARIABLES[spikes]))))
 
 
 def test_an_npz_keeps_a_unit_of_one_spike_and_not_its_rate(tmp_path):

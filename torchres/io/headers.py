@@ -32,7 +32,7 @@ _RATE_NAMES = ("fs", "sr", "srate", "samplerate", "samplingrate", "samplingfrequ
 _ENDING = r"s?(id|ids|name|label|no|nr|num|number|index)?"
 SORTED_UNIT = re.compile(r"(spike)?(unit|cluster|neuron|cell|clu|train|sender)" + _ENDING)
 SITE = re.compile(r"(electrode|channel|chan|ch|tetrode|shank|probe|well)" + _ENDING)
-REPEAT = re.compile(r"(trial|sweep|session|recording|repeat|block|animal|subject)" + _ENDING)
+REPEAT = re.compile(r"(trial|sweep|session|recording|repeat|block)" + _ENDING)
 
 # A bare number in brackets, as in V[1], is an index and no unit.
 _BRACKETED = re.compile(r"[(\[](?!\d+[)\]])([^()\[\]]*)[)\]]\s*$")

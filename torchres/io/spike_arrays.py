@@ -73,15 +73,12 @@ def spikes_in_arrays(source: str, arrays: Arrays, options: Options) -> Reading:
     """Names are as `read_arrays` gives them, with a dot before each field and each cell."""
     if step := stated_step(arrays):
         options = replace(options, sample_rate=options.sample_rate or 1 / step)
-    records: dict[str, Arrays] = defaultdict(dict)
-    for name, array in arrays.items():
-        parent, _, field = name.rpartition(".")
-        if not (
-            array.size == 1 and step_from(field, abs(array.item()))
-            if array.dtype.kind in "iuf"
-            else False
-        ):
-            records[parent][field] = array
+    settings = [name for name, own in arrays.items() if stated_step({name: own})]
+    records = _records(
+        {k: own for k, own in arrays.items() if k not in settings}, options.time_column
+    )
+    if any(f"{parent}.".startswith(f"{options.time_column}.") for parent in records):
+        options = replace(options, time_column=None)
     chosen = str(options.time_column).rpartition(".")[2]
     timed = {
         parent: fields
@@ -91,16 +88,21 @@ def spikes_in_arrays(source: str, arrays: Arrays, options: Options) -> Reading:
             for k, own in fields.items()
         )
     }
-    if len(timed) == 1:
-        return _from_record(source, next(iter(timed.values())), options)
     if timed:
+        _require_one_kind(source, records, timed, chosen)
+        if len(timed) == 1:
+            return _from_record(source, next(iter(timed.values())), options)
         return _from_records(source, timed, options)
+    arrays = {
+        f"{parent}.{k}".lstrip("."): own
+        for parent, fields in records.items()
+        for k, own in fields.items()
+    }
     # A lone whole number outside a cell is a setting, such as a duration, and not one spike.
-    settings = [
+    settings += [
         name
         for name, own in arrays.items()
-        if name.rpartition(".")[2] not in records[name.rpartition(".")[0]]
-        or (not own.ndim and len(arrays) > 1 and not re.search(r"\d$", name) and own % 1 == 0)
+        if not own.ndim and len(arrays) > 1 and not re.search(r"\d$", name) and own % 1 == 0
     ]
     if settings:
         logger.info(f"{source}: took {listed(settings)} for settings, and not for units.")
@@ -115,6 +117,41 @@ def spikes_in_arrays(source: str, arrays: Arrays, options: Options) -> Reading:
         )
         return _from_columns(source, pd.DataFrame(matrix.T if is_wide else matrix), options)
     return spikes_in_trains(source, trains, options)
+
+
+def _records(arrays: Arrays, chosen: Any) -> dict[str, Arrays]:
+    """The arrays by structure or cell; if one is `chosen`, or one of its fields, that one alone."""
+    records: dict[str, Arrays] = defaultdict(dict)
+    for name, array in arrays.items():
+        parent, _, field = name.rpartition(".")
+        records[parent][field] = array
+    if chosen in arrays:
+        return {(parent := chosen.rpartition(".")[0]): records[parent]}
+    return {k: own for k, own in records.items() if f"{k}.".startswith(f"{chosen}.")} or dict(
+        records
+    )
+
+
+def _require_one_kind(
+    source: str, records: dict[str, Arrays], timed: dict[str, Arrays], chosen: str
+) -> None:
+    """A file may also hold a stimulus or a trace, with times of its own."""
+    if any(chosen in fields for fields in timed.values()):
+        return
+    others = [
+        parent or next(iter(fields))
+        for parent, fields in records.items()
+        if not any(f"{parent}.".startswith(f"{own}.") for own in timed)
+        and sum(own.ndim == 1 and len(own) > 2 for own in fields.values()) > 1
+    ]
+    names = {re.sub(r"\.?\d+", "", parent) for parent in timed}
+    if others or (len(names) > 1 and len({frozenset(fields) for fields in timed.values()}) > 1):
+        places = dict.fromkeys(
+            own.partition(".")[0] or next(iter(timed[own])) for own in [*others, *timed]
+        )
+        raise InputError(
+            f"{source}: the spikes could be in any of {listed(places)}. Add time_column=NAME."
+        )
 
 
 @uses_polars
