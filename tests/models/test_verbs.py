@@ -1,6 +1,8 @@
 """Every model fits in memory, and has the same verbs."""
 
 import inspect
+import subprocess
+import sys
 from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
@@ -129,3 +131,9 @@ def test_python_and_the_experiment_have_the_same_defaults(experiment, kind):
     given["epochs"] = config.trainer.max_epochs
     defaults = asdict(model._training())
     assert {name: defaults[name] for name in given.keys() - {"with_marks"}}.items() <= given.items()
+
+
+def test_a_live_classifier_starts_without_the_libraries_of_tables_and_training():
+    program = "import sys, torchres; torchres.SpikeClassifier(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {"pandas", "polars", "lightning", "hydra"}.isdisjoint(loaded)

@@ -1,10 +1,9 @@
 """The firing-pattern classifier."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -23,6 +22,9 @@ from torchres.nn.causal_cnn import CausalCNN
 from torchres.nn.memristor import MemristorReservoir
 from torchres.signals import SpikeTrains
 from torchres.training.examples import Course
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _BANK = (0.003, 0.0055, 0.01, 0.018, 0.032, 0.06, 0.1, 0.18, 0.32, 0.6, 1, 1.8, 3.2, 6, 11, 20)
 
@@ -63,7 +65,7 @@ class SpikeClassifier(SpikeModel):
         device = next(self.readout.parameters()).device
         return torch.from_numpy(self._at_spikes(io.read_spikes(spikes))).to(device)
 
-    def predict(self, spikes: Any) -> pd.DataFrame:
+    def predict(self, spikes: Any) -> "pd.DataFrame":
         """A row for each segment of each unit, in order of time.
 
         The columns are unit, start_s, end_s, label, confidence, spike_count, rate_hz and cv. A

@@ -1,25 +1,29 @@
 """One row for each unit, from a segments table."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from torchres import io
 from torchres.errors import InputError
 from torchres.models.trains.reads import ABSTENTIONS, SILENT, UNCERTAIN
 from torchres.signals import SpikeTrains
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 def summarise_units(
-    spikes: Any, segments: pd.DataFrame, classes: Sequence[str] = ()
-) -> pd.DataFrame:
+    spikes: Any, segments: "pd.DataFrame", classes: Sequence[str] = ()
+) -> "pd.DataFrame":
     """Each unit's main label, spike count and rate, and its shares of time and spikes by label.
 
     The main label is the pattern with most time, or an abstention if there is none. Each of
     `classes` gets its columns even if no unit shows it. Rows of other units are left out.
     """
+    import pandas as pd
+
     spikes, segments = with_own_rows(spikes, segments)
     patterns = [
         name for name in dict.fromkeys([*classes, *segments.label]) if name not in ABSTENTIONS
@@ -51,13 +55,13 @@ def summarise_units(
     return with_info(pd.DataFrame(table), spikes)
 
 
-def with_info(summary: pd.DataFrame, spikes: SpikeTrains) -> pd.DataFrame:
+def with_info(summary: "pd.DataFrame", spikes: SpikeTrains) -> "pd.DataFrame":
     """A row for each unit, followed by the rest of what is known of it."""
     info = spikes.info.round({"observed_s": 6, "refractory_violations": 4}).reset_index(drop=True)
     return summary.join(info.drop(columns=summary.columns, errors="ignore"))
 
 
-def with_own_rows(spikes: Any, table: pd.DataFrame) -> tuple[SpikeTrains, pd.DataFrame]:
+def with_own_rows(spikes: Any, table: "pd.DataFrame") -> "tuple[SpikeTrains, pd.DataFrame]":
     """The spikes, and those rows of a model's table that are on their units."""
     if not {"unit", "start_s", "end_s", "spike_count"} <= set(getattr(table, "columns", ())):
         raise InputError("A summary takes the spikes, and then the table that predict gave.")

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from torchres.errors import InputError, listed, unknown_name
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Group = tuple[str, ...]
 
@@ -45,7 +46,7 @@ def choose_groups(units: Sequence[str], sizes: range, named: Any = None) -> list
     return list(groups.values())
 
 
-def marked_groups(marks: pd.DataFrame, units: Sequence[str], sizes: range) -> list[Group]:
+def marked_groups(marks: "pd.DataFrame", units: Sequence[str], sizes: range) -> list[Group]:
     """Each mark's group: its `unit`, and the members in its `other_unit`."""
     if sizes[0] > 1 and "other_unit" not in marks:
         raise InputError("Marks of pairs or groups need the columns unit and other_unit.")
@@ -59,7 +60,7 @@ def unit_columns(group: Group) -> tuple[str, ...]:
     return (group[0], group_name(group[1:])) if group[1:] else group
 
 
-def rows_by_group(segments: pd.DataFrame, groups: Sequence[Group]) -> dict[Group, pd.DataFrame]:
+def rows_by_group(segments: "pd.DataFrame", groups: Sequence[Group]) -> "dict[Group, pd.DataFrame]":
     keys = segments[["unit", "other_unit"]]
     return {group: segments[(keys == list(unit_columns(group))).all(axis=1)] for group in groups}
 

@@ -3,10 +3,9 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.random import Generator
 
 from torchres import checks, io
@@ -14,14 +13,19 @@ from torchres.errors import InputError, listed
 from torchres.signals import SpikeTrains
 from torchres.signals.labels import UNMARKED, Labelled, LabelledTrain, by_unit, joined
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 logger = logging.getLogger(__name__)
 
 # Marks are often spike times that were rounded on their way through a spreadsheet.
 _ROUNDING = 1e-6
 
 
-def read_marked(source: Any, labels: Any, **reading: Any) -> tuple[SpikeTrains, pd.DataFrame]:
+def read_marked(source: Any, labels: Any, **reading: Any) -> "tuple[SpikeTrains, pd.DataFrame]":
     """A recording, and those of the marks that are on its units. Each may be a file or an object."""
+    import pandas as pd
+
     if source is None or labels is None:
         raise InputError(
             "Training on your own marks needs both the spikes (data.path) and the marks "
@@ -66,7 +70,7 @@ def marks_in(path: Any, labels: Any, reading: Mapping[str, Any], **options: Any)
     return {"spikes": spikes, "labels": marks, **options}
 
 
-def marked_spans(spikes: SpikeTrains, marks: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def marked_spans(spikes: SpikeTrains, marks: "pd.DataFrame") -> tuple[np.ndarray, np.ndarray]:
     """Mark `k` holds `spikes.times[firsts[k]:stops[k]]`. Both of its ends count as inside."""
     firsts, stops = np.zeros((2, len(marks)), np.int64)
     starts, ends = marks.start_s.to_numpy(), marks.end_s.to_numpy()
@@ -79,7 +83,7 @@ def marked_spans(spikes: SpikeTrains, marks: pd.DataFrame) -> tuple[np.ndarray, 
 
 
 def marked_trains(
-    spikes: SpikeTrains, marks: pd.DataFrame, classes: Sequence[str]
+    spikes: SpikeTrains, marks: "pd.DataFrame", classes: Sequence[str]
 ) -> dict[str, LabelledTrain]:
     """The units that have marks of `classes`. A spike under two different labels is unmarked."""
     firsts, stops = marked_spans(spikes, marks)
@@ -95,8 +99,10 @@ def marked_trains(
     return {unit: own for unit, own in by_unit(spikes, codes).items() if (own.codes >= 0).any()}
 
 
-def share_right(spikes: SpikeTrains, given: pd.DataFrame, marks: pd.DataFrame) -> float:
+def share_right(spikes: SpikeTrains, given: "pd.DataFrame", marks: "pd.DataFrame") -> float:
     """The share of the marked spikes that lie under the same label in the table `given`."""
+    import pandas as pd
+
     classes = sorted(set(marks.label))
     truth = joined(marked := marked_trains(spikes, marks, classes))[1]
     # A segment starts at the spike that ends the one before, so its own spikes are counted back.

@@ -8,7 +8,6 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import nn
 
@@ -26,6 +25,7 @@ from torchres.training.examples import Course, Examples, Training
 from torchres.training.trainer import Trainer
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -102,7 +102,7 @@ class SpikeModel(Model):
         )
         return self
 
-    def predict(self, spikes: Any) -> pd.DataFrame:
+    def predict(self, spikes: Any) -> "pd.DataFrame":
         raise NotImplementedError
 
     def score(self, spikes: Any, labels: Any) -> float:

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from torchres.errors import unknown_name
 from torchres.models.trains.groups import Group, group_name, is_list, unit_columns
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SILENT, UNCERTAIN = "silent", "uncertain"
 ABSTENTIONS = (SILENT, UNCERTAIN)
@@ -115,8 +117,10 @@ class Reads:
             earlier_codes=self.codes[:, first - 1] if first else self.earlier_codes,
         )
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> "pd.DataFrame":
         """A row for each read of each row: unit (and other_unit), time_s, label, and `p_<class>`."""
+        import pandas as pd
+
         rows = np.arange(len(self.groups), dtype=np.int32).repeat(len(self))
         keys = zip(
             ("unit", "other_unit"), zip(*map(unit_columns, self.groups), strict=True), strict=False

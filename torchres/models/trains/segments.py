@@ -1,7 +1,8 @@
 """The segments table: each unit's firing, cut into patterns with the benefit of hindsight."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import pandas as pd
 
 from torchres.models.trains.decisions import (
     BRIEF,
@@ -17,6 +18,9 @@ from torchres.models.trains.reads import ABSTENTIONS
 from torchres.progress import progress
 from torchres.signals import SpikeTrains
 from torchres.signals.intervals import Intervals
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _ROW = np.dtype(
     [("start_s", "f8"), ("end_s", "f8"), ("code", "i8"), ("confidence", "f8"), ("stop", "i8")]
@@ -39,11 +43,13 @@ def segments_table(
     probabilities: np.ndarray,
     classes: tuple[str, ...],
     steadiness: float = 1.0,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """The table that `SpikeClassifier.predict` describes, from the probabilities at each spike.
 
     `steadiness` scales the evidence that a change of label needs.
     """
+    import pandas as pd
+
     parts, statistics = [np.empty(0, _ROW)], [np.empty((0, 2))]
     for unit, observed in enumerate(progress(spikes.intervals.values(), "Cutting segments")):
         own = slice(*spikes.offsets[unit : unit + 2])
