@@ -7,6 +7,7 @@ import numpy as np
 
 from torchres.errors import InputError
 from torchres.signals import SpikeTrains
+from torchres.signals.clock import GAP_IN_STEPS
 from torchres.signals.intervals import Intervals
 
 IN_MEMORY = "The data"
@@ -105,7 +106,7 @@ def spikes_in_raster(
     trains = {unit: times[np.flatnonzero(own)] for unit, own in raster.items()}
     if (np.diff(times) <= 0).any():
         raise InputError(f"{source}: the time of its bins starts again. Give each sweep a column.")
-    last = np.append(np.flatnonzero(np.diff(times) > 1.75 * step), len(times) - 1)
+    last = np.append(np.flatnonzero(np.diff(times) > GAP_IN_STEPS * step), len(times) - 1)
     whole = Intervals(times[np.append(0, last[:-1] + 1)], times[last] + step)
     observed = {
         unit: whole & Intervals(times[:1], [times[len(own) - 1] + step])

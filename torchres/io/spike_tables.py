@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from torchres.errors import InputError, listed
+from torchres.io.axion import axion_span, axion_wells
 from torchres.io.clock import column_in_seconds, in_seconds, stated_unit
 from torchres.io.headers import (
     SPIKE_TIME_NAMES,
@@ -12,13 +13,6 @@ from torchres.io.headers import (
     may_name_units,
     mentions_time,
     time_unit_in,
-)
-from torchres.io.observed_time import (
-    axion_span,
-    axion_wells,
-    observed_in_trials,
-    require_no_hidden_trials,
-    trial_column,
 )
 from torchres.io.options import Options
 from torchres.io.spike_checks import (
@@ -30,6 +24,11 @@ from torchres.io.spike_checks import (
     spikes_in_raster,
 )
 from torchres.io.table import Table
+from torchres.io.trials import (
+    observed_in_trials,
+    require_no_hidden_trials,
+    trial_column,
+)
 from torchres.io.unit_columns import (
     describes_a_spike,
     grouping_columns,

@@ -106,8 +106,10 @@ def _from_frame(frame: pd.DataFrame, options: Options) -> Reading:
 
 def _without_noise(source: str, spikes: SpikeTrains, selection: Any) -> SpikeTrains:
     """A selection that speaks of a column decides by itself which of its values to keep."""
+    if (facts := spikes.facts) is None:
+        return spikes
     is_noise = np.zeros(len(spikes), bool)
-    for name, values in spikes.facts.items():
+    for name, values in facts.items():
         if re.fullmatch(r"(?i)(\w+_)?(quality|group)", str(name)):
             is_noise |= values.astype(str).str.strip().str.lower().eq("noise").to_numpy()
     if not is_noise.any() or "=noise" in str(selection).lower():

@@ -86,3 +86,18 @@ class Intervals:
         shifts = np.append(0, (self.starts[1:] - self.ends[:-1] - _SEAM).cumsum())
         own = self.index(times)
         return np.asarray(np.clip(times, self.starts[own], self.ends[own]) - shifts[own])
+
+    def bridge(self, times: np.ndarray) -> np.ndarray:
+        """Spike `times` with the gaps cut out, for a model of the intervals between spikes.
+
+        An interval across a cut was not seen. It repeats the one before, unless what was seen of
+        it is already a pause.
+        """
+        if len(times) < 2:
+            return times
+        steps, is_seen = np.diff(self.splice(times)), np.diff(self.index(times)) == 0
+        cuts, seen = np.flatnonzero(~is_seen), np.flatnonzero(is_seen)
+        if len(seen):
+            before = steps[seen[np.maximum(seen.searchsorted(cuts) - 1, 0)]]
+            steps[cuts] = np.where(steps[cuts] > 2 * before, steps[cuts], before)
+        return np.append(times[0], steps).cumsum()

@@ -255,7 +255,7 @@ class SpikeTrains(Mapping[str, np.ndarray]):
             wanted = selected(self.info, [*wanted, *conditions(facts)])
         trains = {str(unit): self[unit] for unit in wanted}
         observed = {unit: self.intervals[unit] for unit in trains} if self._partial else None
-        chosen = SpikeTrains(trains, self.start, self.end, observed, self._facts)
+        chosen = SpikeTrains(trains, self.start, self.end, observed, self.facts)
         chosen._stated = chosen._stated if self._partial else self._stated
         chosen.is_cut = self.is_cut
         return chosen
@@ -272,7 +272,7 @@ class SpikeTrains(Mapping[str, np.ndarray]):
                 for unit, own in named.items()
             }
         flat = self.units, self.times, self.offsets
-        part = SpikeTrains.from_flat(*flat, *self._stated, observed, self._facts)
+        part = SpikeTrains.from_flat(*flat, *self._stated, observed, self.facts)
         part.is_cut = self.is_cut or part.end < self.end
         return part
 
@@ -286,16 +286,11 @@ class SpikeTrains(Mapping[str, np.ndarray]):
         end = max(self.end, start) if np.isinf(end) else end
         observed = self.intervals if self._partial else None
         part = SpikeTrains.from_flat(self.units, self.times[kept], offsets, start, end, observed)
-        part._given_info, part.start, part.end = self._facts, float(start), float(end)
+        part._given_info, part.start, part.end = self.facts, float(start), float(end)
         part.is_cut = self.is_cut or end < self.end
         if self._partial and not part._partial:
             part._partial = [Intervals.of(part._stated)] * len(self)
         return part
-
-    @property
-    def facts(self) -> "pd.DataFrame | dict[str, Any]":
-        """The columns of `info` that are not measured from the spikes."""
-        return {} if self._facts is None else self._facts
 
     @property
     def has_stated_end(self) -> bool:
@@ -303,8 +298,8 @@ class SpikeTrains(Mapping[str, np.ndarray]):
         return self._stated[1] is not None
 
     @property
-    def _facts(self) -> "pd.DataFrame | None":
-        """With any columns that the user has added to `info`."""
+    def facts(self) -> "pd.DataFrame | None":
+        """The columns of `info` that are not measured from the spikes, if there are any."""
         return self.info.drop(columns=_MEASURES) if "info" in vars(self) else self._given_info
 
     @property
@@ -316,24 +311,10 @@ class SpikeTrains(Mapping[str, np.ndarray]):
 
     @cached_property
     def bridged_times(self) -> np.ndarray:
-        """`times` with unobserved time cut out, for a model of the intervals between spikes.
-
-        An interval across a cut was not seen. It repeats the one before, unless what was seen of
-        it is already a pause.
-        """
+        """`times` with unobserved time cut out of each train, as `Intervals.bridge` does it."""
         if not self._partial:
             return self.times
-        trains = [np.empty(0)]
-        for times, own in zip(self.values(), self._partial, strict=True):
-            if len(times) > 1:
-                steps, is_seen = np.diff(own.splice(times)), np.diff(own.index(times)) == 0
-                cuts, seen = np.flatnonzero(~is_seen), np.flatnonzero(is_seen)
-                if len(seen):
-                    before = steps[seen[np.maximum(seen.searchsorted(cuts) - 1, 0)]]
-                    steps[cuts] = np.where(steps[cuts] > 2 * before, steps[cuts], before)
-                times = np.append(times[0], steps).cumsum()
-            trains.append(times)
-        return np.concatenate(trains)
+        return np.concatenate([*map(Intervals.bridge, self._partial, self.values())])
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per spike, under `unit` and `time_s`."""

@@ -121,8 +121,7 @@ class BurstDetector(SpikeModel):
     def _blocks(self, spikes: FlatTrains) -> Iterator[tuple[FlatTrains, slice]]:
         """Yield overlapping pieces of bounded size, and the rows that each one answers for."""
         times, offsets = spikes
-        slowest = self.reservoir.time_constants or [float(self.reservoir.memristor.time_constant())]
-        memory, reach = _MEMORY * max(slowest), max(SPANS)
+        memory, reach = _MEMORY * max(self.reservoir.relaxation_times), max(SPANS)
         for first in range(0, len(times), _BLOCK_SPIKES):
             last = min(first + _BLOCK_SPIKES, len(times)) - 1
             head, tail = np.searchsorted(offsets, [first, last], side="right") - 1

@@ -14,6 +14,9 @@ from torchres.models.series.scaling import extremes_of
 from torchres.models.series.splits import Piece
 from torchres.models.series.stretches import Stretches
 
+#: An output's floor and ceiling, where it has none.
+UNBOUNDED = np.array([[-np.inf], [np.inf]])
+
 
 class Windows(NamedTuple):
     """Scaled places to run a forecast from, each of shape (members, rows, channels)."""
@@ -79,7 +82,7 @@ class TrainingData(Stretches):
             at = series == self.scaling.extremes[:, None, : self.outputs]
             resting += (at[:, 2:] & at[:, 1:-1] & at[:, :-2]).sum(1)
         saturates = (resting > 0.002 * self.rows + 3) & (resting.sum(0) < 0.6 * self.rows)
-        return np.where(saturates, self.scaled_extremes, [[-np.inf], [np.inf]])
+        return np.where(saturates, self.scaled_extremes, UNBOUNDED)
 
     def widened(self) -> Self:
         """With `extremes` that also cover these stretches."""

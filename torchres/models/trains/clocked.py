@@ -188,8 +188,7 @@ class ClockedClassifier(SpikeModel):
 
         A few at a time, so that memory does not grow with their number.
         """
-        slowest = self.reservoir.time_constants or [float(self.reservoir.memristor.time_constant())]
-        longest = max(_LONGEST_SILENCE, 15 * max(slowest), 2 * self.window)
+        longest = max(_LONGEST_SILENCE, 15 * max(self.reservoir.relaxation_times), 2 * self.window)
         pauses = {
             unit: np.diff(times, prepend=trains.start, append=trains.end).max()
             for unit, times in trains.items()

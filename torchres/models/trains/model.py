@@ -113,7 +113,7 @@ class SpikeModel(Model):
     def summary(self) -> str:
         """What it tells apart, and with which reservoir and readout."""
         bank, weights = self.reservoir, sum(own.numel() for own in self.readout.parameters())
-        times = bank.time_constants or [float(bank.memristor.time_constant())]
+        times = bank.relaxation_times
         span = " to ".join(f"{time:.3g}" for time in sorted({min(times), max(times)}))
         return (
             f"{type(self).__name__} of {', '.join(self.classes)}: {bank.size} × "

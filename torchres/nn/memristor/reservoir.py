@@ -106,6 +106,11 @@ class MemristorReservoir(nn.Module):
             )
 
     @property
+    def relaxation_times(self) -> Sequence[float]:
+        """Each device's, in seconds: `time_constants`, or else the one device's own."""
+        return self.time_constants or [float(self.memristor.time_constant())]
+
+    @property
     def size(self) -> int:
         """The number of devices in the bank."""
         return 1 if self.time_constants is None else len(self.time_constants)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from torchres.models.forecasting.training_data import TrainingData
+from torchres.models.forecasting.training_data import UNBOUNDED, TrainingData
 from torchres.models.series.ridge_path import accumulate
 from torchres.models.series.splits import Piece, after
 from torchres.nn.monomials import MonomialTable, monomial_table
@@ -57,5 +57,5 @@ def loop(settings: Settings, data: TrainingData, fitted: np.ndarray) -> ClosedLo
     if settings.target == "increment":
         outputs = np.arange(data.outputs)
         weights[monomials.position(0, lag=1) + outputs, outputs] += 1
-    unbounded = np.repeat([[-np.inf], [np.inf]], data.outputs, 1)
+    unbounded = np.repeat(UNBOUNDED, data.outputs, 1)
     return ClosedLoop(monomials, weights, data.bounds if settings.saturate else unbounded)
